@@ -9,21 +9,21 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from smol_lsp.inference import disk_cache
 from smol_lsp.inference.backend import BackendState, Job, OnPieces, UnavailableError
 from smol_lsp.inference.cancel import CancelFlag, CancelledError
-from smol_lsp.inference.lifecycle import Lifecycle
+from smol_lsp.inference.completion import disk_cache
+from smol_lsp.inference.loading.lifecycle import Lifecycle
 from smol_lsp.inference.query import ModelConfig, Query
 from smol_lsp.models.errors import describe
 
 if TYPE_CHECKING:
-    from smol_lsp.inference.engine import Engine
+    from smol_lsp.inference.completion.engine import Engine
 
 _log = logging.getLogger(__name__)
 
 # A snapshot is tens of megabytes and can't be interrupted, so it waits for a real pause.
 _SNAPSHOT_AFTER_SECONDS = 1.5
-Task = Callable[[], object]
+_Work = Callable[[], object]
 
 
 class Worker:
@@ -32,7 +32,7 @@ class Worker:
         self._mailbox = threading.Condition()
         self._config: ModelConfig | None = None
         self._idle_unload_seconds = 0.0
-        self._chores: deque[Task] = deque()
+        self._chores: deque[_Work] = deque()
         self._wants_model = False
         self._waiting: Job | None = None
         self._ahead: tuple[Query, OnPieces] | None = None
@@ -111,13 +111,13 @@ class Worker:
                     self._mailbox.wait(self._seconds_until_due())
             task()
 
-    def _next_task(self) -> Task | None:
+    def _next_task(self) -> _Work | None:
         lifecycle, job = self._lifecycle, self._waiting
         if self._chores:
             return self._chores.popleft()
         wanted, self._wants_model = self._wants_model, False
-        insists = job is not None and job.query.invoked and not job.cancel.is_set()
-        if lifecycle.engine is None and self._config and (insists or (wanted and lifecycle.may_retry())):
+        is_invoked = job is not None and job.query.invoked and not job.cancel.is_set()
+        if lifecycle.engine is None and self._config and (is_invoked or (wanted and lifecycle.may_retry())):
             self._load_flag = CancelFlag()
             return partial(self._load, self._config, self._load_flag)
         if job:
@@ -181,5 +181,5 @@ class Worker:
 
 
 def _use_idle_time(query: Query, on_pieces: OnPieces, cancel: CancelFlag, engine: "Engine") -> None:
-    engine.foresee(query, cancel, on_pieces)
+    engine.prefetch(query, cancel, on_pieces)
     engine.planner.grow(query, cancel)

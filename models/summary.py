@@ -11,7 +11,7 @@ from smol_lsp.models.build.formats import FORMATS, Format
 from smol_lsp.models.families import Architecture, read_architecture
 from smol_lsp.models.progress import ignore_progress
 from smol_lsp.models.sources.download import Repository
-from smol_lsp.models.sources.locate import HubModel, LocalModel, locate
+from smol_lsp.models.sources.locate import HubModel, ModelFiles, locate
 from smol_lsp.models.store import stored_checkpoint
 from smol_lsp.models.tensors import Shapes, check_tensors, parameter_count, used_tensors
 
@@ -36,7 +36,7 @@ class Summary:
 def summarize(model: str) -> Summary:
     location, entry = locate(model), catalog.find(model)
     licence = entry.licence if entry else None
-    if isinstance(location, LocalModel) and location.kind == "onnx":
+    if isinstance(location, ModelFiles) and location.kind == "onnx":
         size = sum(path.stat().st_size for path in location.files())
         return Summary(location.name, None, 0, {"exported": size + _RUNTIME_BYTES})
     if checkpoint := stored_checkpoint(location):

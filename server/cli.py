@@ -13,7 +13,7 @@ from typing import Any
 
 from smol_lsp.inference.query import TECHNIQUES
 from smol_lsp.models.errors import SmolError, describe
-from smol_lsp.server.settings import SCHEMA, Layer, file_layer, resolve
+from smol_lsp.server.settings import SCHEMA, SettingsLayer, file_layer, resolve
 
 _FLAG_TYPES = {"integer": int, "number": float}
 
@@ -25,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(argv)
     _start_logging(getattr(arguments, "verbose", False))
     flags = {name: getattr(arguments, name) for name in SCHEMA if hasattr(arguments, name)}
-    layers = [file_layer(), Layer("the command line", flags)]
+    layers = [file_layer(), SettingsLayer("the command line", flags)]
     if arguments.stdio:
         from smol_lsp.server.commands import serve
 

@@ -146,13 +146,13 @@ def as_json(settings: Settings) -> dict[str, object]:
 
 
 @dataclass(frozen=True)
-class Layer:
+class SettingsLayer:
     origin: str
     values: object
     problem: str | None = None
 
 
-def resolve(layers: Iterable[Layer]) -> tuple[Settings, list[str]]:
+def resolve(layers: Iterable[SettingsLayer]) -> tuple[Settings, list[str]]:
     """Later layers win. Each bad value is named in a warning, and the rest apply."""
     values: dict[str, Any] = {}
     warnings: list[str] = []
@@ -171,15 +171,17 @@ def resolve(layers: Iterable[Layer]) -> tuple[Settings, list[str]]:
     return Settings(**values), warnings
 
 
-def file_layer() -> Layer:
+def file_layer() -> SettingsLayer:
     path = config_file()
     try:
         values = tomllib.loads(read_text(path)) if path.exists() else {}
     except (SmolError, tomllib.TOMLDecodeError, OSError) as error:
-        return Layer(str(path), None, f"{path} is ignored, as it can't be read as TOML: {error}")
+        return SettingsLayer(str(path), None, f"{path} is ignored, as it can't be read as TOML: {error}")
     if values.pop("version", FILE_FORMAT_VERSION) != FILE_FORMAT_VERSION:
-        return Layer(str(path), None, f"{path} is ignored: this release reads version {FILE_FORMAT_VERSION} of it.")
-    return Layer(str(path), unwrapped(values))
+        return SettingsLayer(
+            str(path), None, f"{path} is ignored: this release reads version {FILE_FORMAT_VERSION} of it."
+        )
+    return SettingsLayer(str(path), unwrapped(values))
 
 
 def unwrapped(values: object) -> object:

@@ -10,7 +10,7 @@ from smol_lsp.inference.backend import UnavailableError
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.endpoint.chunks import Chunk, read_chunk
 from smol_lsp.inference.endpoint.connection import Connection, RefusedError
-from smol_lsp.inference.model import Continuation
+from smol_lsp.inference.model.interface import Continuation
 from smol_lsp.inference.query import END_OF_TEXT, ModelConfig, Options, Piece
 from smol_lsp.inference.tokens.healing import Prompt
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
@@ -112,17 +112,19 @@ class _RemoteGeneration:
         """The API can't mask tokens. Where an answer leaves the typed text, its best rival that doesn't goes
         into the prompt, and the server is asked again."""
         tokens, encode = self.prompt.tokens, self.model.tokenizer.encode
-        owed, probability = self.prompt.typed.decode(errors="ignore"), 1.0
-        if owed.encode() != self.prompt.typed:
-            tokens, owed = (*tokens, *self._typed_bytes()), ""
+        healed, probability = self.prompt.typed.decode(errors="ignore"), 1.0
+        if healed.encode() != self.prompt.typed:
+            tokens, healed = (*tokens, *self._typed_bytes()), ""
         for tries_left in reversed(range(_MOST_HEALING_REQUESTS)):
             for chunk in self.model.chunks(tokens, self.options, self.cancel):
                 text, share = (
-                    self._healed(chunk, owed, may_choose=tries_left > 1) if owed else (chunk.text, chunk.probability)
+                    self._healed(chunk, healed, may_choose=tries_left > 1)
+                    if healed
+                    else (chunk.text, chunk.probability)
                 )
-                new, probability = text[len(owed) :], probability * share
-                if owed:
-                    tokens, owed = (*tokens, *encode(text)), owed[len(text) :]
+                new, probability = text[len(healed) :], probability * share
+                if healed:
+                    tokens, healed = (*tokens, *encode(text)), healed[len(text) :]
                 if new:
                     yield Piece(self._visible(new), probability)
                     probability = 1.0
@@ -134,12 +136,12 @@ class _RemoteGeneration:
             else:
                 return
 
-    def detours(self) -> Iterator[Continuation]:
+    def alternatives(self) -> Iterator[Continuation]:
         return iter(())
 
-    def _healed(self, chunk: Chunk, owed: str, may_choose: bool) -> tuple[str, float]:
+    def _healed(self, chunk: Chunk, healed: str, may_choose: bool) -> tuple[str, float]:
         def agrees(text: str) -> bool:
-            return bool(text) and (text.startswith(owed) or owed.startswith(text))
+            return bool(text) and (text.startswith(healed) or healed.startswith(text))
 
         agreeing = {text: share for text, share in chunk.rivals.items() if agrees(text)}
         # The unlisted tokens that agree are counted as one more of the least likely rival.
@@ -149,7 +151,7 @@ class _RemoteGeneration:
         if may_choose and agreeing and total:
             best = max(agreeing, key=agreeing.__getitem__)
             return best, agreeing[best] / total
-        return owed, 1.0
+        return healed, 1.0
 
     def _typed_bytes(self) -> list[int]:
         """Half a character can't be compared as text, so it goes back into the prompt unhealed."""

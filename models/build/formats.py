@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from smol_lsp.models.build import nibbles
+from smol_lsp.models.build import four_bit
 from smol_lsp.models.build.quantize import hadamard, quantize_blocks, quantize_rows, rotate
 from smol_lsp.models.build.weights import Linear
 from smol_lsp.models.build.writer import MICROSOFT, GraphWriter
@@ -68,15 +68,15 @@ def _rotated_int8(graph: GraphWriter, x: str, blocks: Iterable[Floats], dtype: A
 def _four_bit(graph: GraphWriter, x: str, linear: Linear, dtype: Activations) -> str:
     assert linear.samples is not None
     features = linear.weight.shape[1]
-    rounded = nibbles.quantize(rotate(linear.weight), rotate(linear.samples), dtype)
-    tensors = (nibbles.pack(rounded.levels), narrowed(rounded.scales, dtype), nibbles.pack(rounded.zeros))
+    rounded = four_bit.quantize(rotate(linear.weight), rotate(linear.samples), dtype)
+    tensors = (four_bit.pack(rounded.levels), narrowed(rounded.scales, dtype), four_bit.pack(rounded.zeros))
     return _block_product(graph, _rotated(graph, x, features, dtype), features, 4, tensors, dtype)
 
 
 def _eight_bit(graph: GraphWriter, x: str, blocks: Iterable[Floats], dtype: Activations) -> str:
     levels, scales = [], []
     for block in blocks:
-        block_levels, block_scales = quantize_blocks(nibbles.in_whole_blocks(block), nibbles.BLOCK)
+        block_levels, block_scales = quantize_blocks(four_bit.in_whole_blocks(block), four_bit.BLOCK)
         levels.append(block_levels)
         scales.append(narrowed(block_scales, dtype))
     return _block_product(graph, x, block.shape[1], 8, (np.concatenate(levels), np.concatenate(scales)), dtype)
@@ -87,7 +87,7 @@ def _block_product(
 ) -> str:
     # The CPU's fast kernels round the input to 8 bits, a block at a time.
     accuracy = {"accuracy_level": 4} if dtype is np.float32 else {}
-    sizes = {"K": features, "N": len(tensors[0]), "bits": bits, "block_size": nibbles.BLOCK}
+    sizes = {"K": features, "N": len(tensors[0]), "bits": bits, "block_size": four_bit.BLOCK}
     return graph.op("MatMulNBits", x, *map(graph.constant, tensors), domain=MICROSOFT, **sizes, **accuracy)
 
 

@@ -36,7 +36,7 @@ class RemoteFile:
 
 
 @dataclass(frozen=True)
-class Plan:
+class DownloadPlan:
     """What a download would bring, known from the config and the headers."""
 
     architecture: Architecture
@@ -57,14 +57,14 @@ class Repository:
         self._names = {sibling.rfilename for sibling in info.siblings or ()}
         self.licence: str | None = info.card_data.license if info.card_data else None
 
-    def plan(self) -> Plan:
+    def plan(self) -> DownloadPlan:
         with _explained(self._id):
             self._fetch(self._describe("config.json"))
             architecture = read_architecture(read_json(self._folder / "config.json"))
             shards = self._shards(architecture)
             shapes = {name: shape for shard in shards for name, shape in self._header(shard).items()}
             check_tensors(architecture, shapes)
-            return Plan(architecture, shapes, [*self._tokenizer_files(), *map(self._describe, shards)])
+            return DownloadPlan(architecture, shapes, [*self._tokenizer_files(), *map(self._describe, shards)])
 
     def fetch_model(self) -> None:
         files = self.plan().files

@@ -20,7 +20,7 @@ class HubModel:
 
 
 @dataclass(frozen=True)
-class LocalModel:
+class ModelFiles:
     # A folder of safetensors, or else one file.
     path: Path
     kind: Literal["safetensors", "gguf", "onnx"]
@@ -47,7 +47,7 @@ class LocalModel:
         return sorted(path for path in found if path.is_file())
 
 
-Location = HubModel | LocalModel
+Location = HubModel | ModelFiles
 
 
 def locate(model: str) -> Location:
@@ -73,7 +73,7 @@ def locate(model: str) -> Location:
 def export_file(model: str) -> Path | None:
     """The graph, where the model is a ready-made ONNX export."""
     location = locate(model)
-    return location.path if isinstance(location, LocalModel) and location.kind == "onnx" else None
+    return location.path if isinstance(location, ModelFiles) and location.kind == "onnx" else None
 
 
 def folder_name(location: Location) -> str:
@@ -91,22 +91,22 @@ def folder_stem(location: Location) -> str:
     return f"{readable}-{_digest(source)}"
 
 
-def _in_folder(folder: Path) -> LocalModel:
+def _in_folder(folder: Path) -> ModelFiles:
     files = sorted(path for pattern in ("*.gguf", "*.onnx", "onnx/*.onnx") for path in folder.glob(pattern))
     if not files or any(folder.glob("*.safetensors")):
-        return LocalModel(folder, "safetensors")
+        return ModelFiles(folder, "safetensors")
     if len(files) > 1:
         raise SmolError(f"{folder} holds {len(files)} models. Set `model` to one of them, such as {files[0]}.")
     return _file(files[0])
 
 
-def _file(path: Path) -> LocalModel:
+def _file(path: Path) -> ModelFiles:
     with path.open("rb") as file:
         # Ollama's files have no suffix.
         if file.read(len(_GGUF_MAGIC)) == _GGUF_MAGIC:
-            return LocalModel(path, "gguf")
+            return ModelFiles(path, "gguf")
     if path.suffix == ".onnx":
-        return LocalModel(path, "onnx")
+        return ModelFiles(path, "onnx")
     raise SmolError(f"{path} is neither a GGUF nor an ONNX file. For safetensors, set `model` to their folder.")
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from rich.table import Table
 
-from smol_lsp.inference.local_model import LocalModel
+from smol_lsp.inference.model.local import LocalModel
 from smol_lsp.inference.runtime.device import default_threads
 from smol_lsp.server.commands.engine import open_engine
 from smol_lsp.server.measure.client import Client

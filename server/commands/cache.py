@@ -3,7 +3,7 @@
 import json
 from argparse import Namespace
 
-from smol_lsp.inference import disk_cache
+from smol_lsp.inference.completion import disk_cache
 from smol_lsp.models.errors import SmolError
 from smol_lsp.models.home import cache_folder, size_on_disk
 from smol_lsp.models.store import models_folder

@@ -14,14 +14,14 @@ from smol_lsp.inference.text.cursor import read_cursor
 from smol_lsp.inference.text.verdict import settled_text
 from smol_lsp.models.errors import SmolError
 from smol_lsp.server.commands.engine import open_engine
-from smol_lsp.server.context import shows_secret, window
-from smol_lsp.server.exclusions import is_excluded_by_name, is_excluded_on_disk
+from smol_lsp.server.keystroke.outcome import EXPLANATIONS
 from smol_lsp.server.languages import language_of
-from smol_lsp.server.outcome import EXPLANATIONS
 from smol_lsp.server.settings import Settings
 from smol_lsp.server.terminal import err, printable
-from smol_lsp.server.text_buffer import TextBuffer
 from smol_lsp.server.text_files import MOST_DOCUMENT_BYTES, decode, read_text
+from smol_lsp.server.workspace.context import shows_secret, window
+from smol_lsp.server.workspace.exclusions import is_excluded_by_name, is_excluded_on_disk
+from smol_lsp.server.workspace.text_buffer import TextBuffer
 
 
 def run(arguments: Namespace, settings: Settings) -> int:

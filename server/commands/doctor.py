@@ -94,9 +94,9 @@ def _model(settings: Settings) -> Iterator[Finding]:
     """The last finding says whether completion works."""
     try:
         # Imported here, as a broken runtime is one of the things to report.
-        from smol_lsp.inference.engine import Engine
-        from smol_lsp.inference.loader import load
-        from smol_lsp.inference.opener import open_model
+        from smol_lsp.inference.completion.engine import Engine
+        from smol_lsp.inference.loading.loader import open_model
+        from smol_lsp.inference.loading.on_device import load
     except (ImportError, OSError, AttributeError) as error:
         yield Finding("runtime", "problem", f"{describe(error)} Reinstall smol-lsp in a fresh environment.")
         return
@@ -129,7 +129,7 @@ def _model(settings: Settings) -> Iterator[Finding]:
 
 
 def _unused_gpus() -> Iterator[Finding]:
-    from smol_lsp.inference.loader import check_device
+    from smol_lsp.inference.loading.on_device import check_device
 
     for device in ("cuda", "webgpu"):
         if check_device(device) is None:

@@ -1,8 +1,8 @@
 """The engine, for commands that run it on their own thread."""
 
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.engine import Engine
-from smol_lsp.inference.opener import open_model
+from smol_lsp.inference.completion.engine import Engine
+from smol_lsp.inference.loading.loader import open_model
 from smol_lsp.server.settings import Settings
 from smol_lsp.server.terminal import err, model_progress, printable
 

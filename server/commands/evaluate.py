@@ -9,7 +9,7 @@ from dataclasses import replace
 from rich.table import Table
 
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.engine import Engine
+from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.query import Completion, Options
 from smol_lsp.server.commands.engine import open_engine
 from smol_lsp.server.measure.corpus import read_files

@@ -6,13 +6,13 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from smol_lsp.server.settings import Layer
+from smol_lsp.server.settings import SettingsLayer
 
 # The worker's Python code must not keep the event loop from a key for the default 5 ms.
 _THREAD_SWITCH_SECONDS = 0.0005
 
 
-def run(layers: Sequence[Layer]) -> NoReturn:
+def run(layers: Sequence[SettingsLayer]) -> NoReturn:
     # Native libraries print to descriptor 1, so the protocol takes a copy and 1 becomes standard error.
     protocol_output = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)

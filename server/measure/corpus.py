@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from smol_lsp.models.errors import SmolError
-from smol_lsp.server.exclusions import holds_private_key, is_excluded_by_name, is_excluded_on_disk
 from smol_lsp.server.languages import language_of
 from smol_lsp.server.text_files import read_text
+from smol_lsp.server.workspace.exclusions import holds_private_key, is_excluded_by_name, is_excluded_on_disk
 
 _SKIPPED_FOLDERS = frozenset({"node_modules", "__pycache__", "site-packages", "target", "dist", "vendor"})
 _LARGEST_FILE_BYTES = 300_000

@@ -7,7 +7,7 @@ from statistics import median
 
 import numpy as np
 
-from smol_lsp.inference.local_model import LocalModel
+from smol_lsp.inference.model.local import LocalModel
 from smol_lsp.models.build.formats import FORMATS
 from smol_lsp.models.summary import summarize
 

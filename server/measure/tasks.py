@@ -12,10 +12,10 @@ from smol_lsp.inference.query import Query, Source
 from smol_lsp.inference.text.brackets import scan
 from smol_lsp.inference.text.cursor import PROSE_LANGUAGES, indentation
 from smol_lsp.models.errors import SmolError
-from smol_lsp.server.context import MOST_RELATED_FILES, excerpt, window
 from smol_lsp.server.measure.corpus import Line, SourceFile, sample_lines
-from smol_lsp.server.text_buffer import TextBuffer
 from smol_lsp.server.text_files import decode, normalized
+from smol_lsp.server.workspace.context import MOST_RELATED_FILES, excerpt, window
+from smol_lsp.server.workspace.text_buffer import TextBuffer
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
-from smol_lsp.server.settings import Layer, Settings, resolve, unwrapped
+from smol_lsp.server.settings import Settings, SettingsLayer, resolve, unwrapped
 
 _log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ class Configuration:
     def __init__(
         self,
         server: LanguageServer,
-        startup: Sequence[Layer],
+        startup: Sequence[SettingsLayer],
         apply: Callable[[Settings], None],
         warn: Callable[[str], None],
     ) -> None:
@@ -33,7 +33,7 @@ class Configuration:
         self.settled = asyncio.Event()
 
     def initialize(self, options: object) -> None:
-        self._layers.append(Layer("initializationOptions", unwrapped(options)))
+        self._layers.append(SettingsLayer("initializationOptions", unwrapped(options)))
 
     async def until_settled(self) -> None:
         # A client that never sends `initialized` must still get its replies.
@@ -55,7 +55,9 @@ class Configuration:
                     self._workspace = sections[0]
         if change != self._changes:
             return
-        settings, warnings = resolve([*self._layers, Layer(f"the editor's `{SECTION}` settings", self._workspace)])
+        settings, warnings = resolve(
+            [*self._layers, SettingsLayer(f"the editor's `{SECTION}` settings", self._workspace)]
+        )
         for warning in warnings:
             _log.warning("%s", warning)
             self._warn(warning)

@@ -5,8 +5,8 @@ import re
 from lsprotocol import types
 
 from smol_lsp.inference.query import Query, Suggestion
-from smol_lsp.server.completer import Request, accept_mark
-from smol_lsp.server.text_buffer import TextBuffer
+from smol_lsp.server.keystroke.completer import Request, accept_mark
+from smol_lsp.server.workspace.text_buffer import TextBuffer
 
 ACCEPTED = "smol.accepted"
 _LONGEST_LABEL = 80

@@ -14,17 +14,17 @@ from pygls.lsp.server import LanguageServer
 
 from smol_lsp.inference.backend import Backend, BackendState
 from smol_lsp.models import catalog
-from smol_lsp.server.completer import Completer, Request
-from smol_lsp.server.documents import Document, Documents, path_of
-from smol_lsp.server.exclusions import IGNORE_FILE
-from smol_lsp.server.outcome import EXPLANATIONS, Outcome
+from smol_lsp.server.keystroke.completer import Completer, Request
+from smol_lsp.server.keystroke.outcome import EXPLANATIONS, Outcome
 from smol_lsp.server.protocol.configuration import Configuration
 from smol_lsp.server.protocol.items import ACCEPTED, inline_item, menu_item
 from smol_lsp.server.protocol.lifetime import exit_with
 from smol_lsp.server.protocol.rpc import StrictProtocol
 from smol_lsp.server.protocol.status import Status
-from smol_lsp.server.settings import Layer, Settings
+from smol_lsp.server.settings import Settings, SettingsLayer
 from smol_lsp.server.text_files import normalized
+from smol_lsp.server.workspace.documents import Document, Documents, path_of
+from smol_lsp.server.workspace.exclusions import IGNORE_FILE
 
 _log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ _AUTO_PAIRS = ("()", "[]", "{}", '""', "''", "``")
 class SmolServer(LanguageServer):
     protocol: StrictProtocol
 
-    def __init__(self, layers: Sequence[Layer], make_backend: MakeBackend) -> None:
+    def __init__(self, layers: Sequence[SettingsLayer], make_backend: MakeBackend) -> None:
         super().__init__("smol-lsp", version("smol-lsp"), protocol_cls=StrictProtocol)
         loop = asyncio.get_running_loop()
         self.documents, self._status = Documents(), Status(self)

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.engine import Engine
+from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.query import END_OF_TEXT, Piece
 from smol_lsp.inference.text.cursor import read_cursor
 from smol_lsp.inference.text.verdict import judge, settled_text

@@ -6,7 +6,7 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from smol_lsp.inference.loader import check_device, load
+from smol_lsp.inference.loading.on_device import check_device, load
 from smol_lsp.inference.query import ModelConfig
 from smol_lsp.inference.runtime import cuda_session, device
 from smol_lsp.inference.runtime.session import NonFiniteError

@@ -5,8 +5,8 @@ from pathlib import Path
 import diskcache
 import pytest
 
-from smol_lsp.inference import disk_cache
-from smol_lsp.inference.disk_cache import DiskCache
+from smol_lsp.inference.completion import disk_cache
+from smol_lsp.inference.completion.disk_cache import DiskCache
 from smol_lsp.models.home import size_on_disk
 
 

@@ -12,11 +12,11 @@ import pytest
 from reference.gguf_writer import write_gguf
 from reference.llama_cpp import llama_url, needs_llama_cpp
 
-from smol_lsp.inference import lifecycle
 from smol_lsp.inference.cancel import CancelFlag, CancelledError
+from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.endpoint import connection
-from smol_lsp.inference.engine import Engine
-from smol_lsp.inference.opener import open_model
+from smol_lsp.inference.loading import lifecycle
+from smol_lsp.inference.loading.loader import open_model
 from smol_lsp.inference.query import ModelConfig, Options
 from smol_lsp.inference.tokens.healing import Prompt
 from smol_lsp.models.errors import SmolError

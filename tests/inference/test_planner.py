@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from smol_lsp.inference import disk_cache
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.engine import Engine
-from smol_lsp.inference.loader import load
+from smol_lsp.inference.completion import disk_cache
+from smol_lsp.inference.completion.engine import Engine
+from smol_lsp.inference.loading.on_device import load
 from smol_lsp.inference.query import ModelConfig
 from smol_lsp.inference.runtime.speed import Speed
 from support.scripted import query_at
@@ -92,5 +92,5 @@ def test_looking_ahead_ends_by_itself_and_goes_past_the_gate(start):
     query = at_line(3)
     query = replace(query, options=replace(query.options, min_confidence=0.99))
     gated = engine.complete(query, CancelFlag()).pieces
-    engine.foresee(query, CancelFlag(), seen.append)
+    engine.prefetch(query, CancelFlag(), seen.append)
     assert seen[-1][: len(gated)] == gated and len(gated) < len(seen[-1]) <= 48

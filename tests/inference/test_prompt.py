@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.engine import Engine
+from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.query import Source
 from smol_lsp.inference.text.layout import Surroundings, lay_out
 from smol_lsp.models.bundle import Markup

@@ -7,7 +7,7 @@ import onnx
 import onnxruntime
 import pytest
 
-from smol_lsp.models.build import nibbles
+from smol_lsp.models.build import four_bit
 from smol_lsp.models.build.writer import MICROSOFT, GraphWriter
 from smol_lsp.models.errors import SmolError
 from smol_lsp.models.store import ensure_bundle
@@ -27,13 +27,13 @@ def restored(rounded, inputs):
 @pytest.mark.parametrize("inputs", [64, 96, 80, 2112])
 def test_onnx_runtime_reads_the_packed_weights_bit_for_bit(inputs, tmp_path):
     weight = normal(24, inputs)
-    rounded = nibbles.quantize(weight, normal(256, inputs, seed=1), np.float16)
+    rounded = four_bit.quantize(weight, normal(256, inputs, seed=1), np.float16)
     with (tmp_path / "weights.bin").open("wb") as file:
         graph = GraphWriter(file)
-        tensors = map(graph.constant, (nibbles.pack(rounded.levels), rounded.scales, nibbles.pack(rounded.zeros)))
+        tensors = map(graph.constant, (four_bit.pack(rounded.levels), rounded.scales, four_bit.pack(rounded.zeros)))
         x, y = graph.input("x", np.float32, [inputs, inputs]), graph.output("y", np.float32, [inputs, 24])
         graph.node(
-            "MatMulNBits", [x, *tensors], [y], domain=MICROSOFT, K=inputs, N=24, bits=4, block_size=nibbles.BLOCK
+            "MatMulNBits", [x, *tensors], [y], domain=MICROSOFT, K=inputs, N=24, bits=4, block_size=four_bit.BLOCK
         )
         graph.save(tmp_path / "model.onnx")
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx", providers=["CPUExecutionProvider"])
@@ -44,7 +44,7 @@ def test_onnx_runtime_reads_the_packed_weights_bit_for_bit(inputs, tmp_path):
 
 def test_a_tall_weight_is_rounded_as_its_rows_are_alone():
     weight, samples = normal(4100, 32), normal(64, 32, seed=1)
-    whole, end = (restored(nibbles.quantize(rows, samples, np.float32), 32) for rows in (weight, weight[4096:]))
+    whole, end = (restored(four_bit.quantize(rows, samples, np.float32), 32) for rows in (weight, weight[4096:]))
     np.testing.assert_array_equal(whole[4096:], end)
 
 
@@ -53,13 +53,13 @@ def test_samples_lower_the_error_on_other_inputs_like_them():
     unseen = normal(512, 128, seed=2) @ mixing
 
     def error(samples):
-        return np.linalg.norm(unseen @ (restored(nibbles.quantize(weight, samples, np.float32), 128) - weight).T)
+        return np.linalg.norm(unseen @ (restored(four_bit.quantize(weight, samples, np.float32), 128) - weight).T)
 
     assert error(normal(512, 128, seed=3) @ mixing) < 0.8 * error(np.eye(128, dtype=np.float32))
 
 
 def test_zero_weights_and_zero_samples_stay_zero():
-    rounded = nibbles.quantize(np.zeros((4, 64), np.float32), np.zeros((8, 64), np.float32), np.float16)
+    rounded = four_bit.quantize(np.zeros((4, 64), np.float32), np.zeros((8, 64), np.float32), np.float16)
     assert not restored(rounded, 64).any()
 
 

@@ -1,7 +1,8 @@
 import pytest
 
-from smol_lsp.inference import engine, opener
-from smol_lsp.server import completer
+from smol_lsp.inference.completion import engine
+from smol_lsp.inference.loading import loader
+from smol_lsp.server.keystroke import completer
 from support.editor import in_process
 from support.scripted import ScriptedModel
 
@@ -13,9 +14,9 @@ def model(monkeypatch):
 
     def open_model(*arguments):
         scripted.loads += 1
-        return opener.Opened(scripted, "Scripted.")
+        return loader.Opened(scripted, "Scripted.")
 
-    monkeypatch.setattr(opener, "open_model", open_model)
+    monkeypatch.setattr(loader, "open_model", open_model)
     return scripted
 
 
@@ -24,6 +25,6 @@ def editor(monkeypatch):
     # No answer may depend on how busy this machine is.
     monkeypatch.setattr(completer, "_AUTOMATIC_DECODE_SECONDS", 600)
     monkeypatch.setattr(completer, "_INVOKED_DECODE_SECONDS", 600)
-    monkeypatch.setattr(engine, "_DETOUR_SECONDS", 600)
+    monkeypatch.setattr(engine, "_ALTERNATIVE_SECONDS", 600)
     with in_process() as running:
         yield running

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from smol_lsp.server import documents
 from smol_lsp.server.protocol import wire
+from smol_lsp.server.workspace import documents
 from support.editor import in_process, spawned
 
 PARSE, INVALID, NO_METHOD, PARAMS, NOT_INITIALIZED = -32700, -32600, -32601, -32602, -32002
@@ -134,7 +134,7 @@ def test_the_servers_text_always_equals_the_editors(encoding):
 
 def test_native_output_never_reaches_the_protocol(tiny_model):
     noisy = (
-        "import os, sys; from smol_lsp.inference import lifecycle as l; from smol_lsp.server.cli import main;"
+        "import os, sys; from smol_lsp.inference.loading import lifecycle as l; from smol_lsp.server.cli import main;"
         "l._return_free_memory = lambda: (os.write(1, b'native noise'), print('python noise', flush=True)); main()"
     )
     with spawned("--verbose", command=[sys.executable, "-c", noisy], stderr=subprocess.PIPE) as editor:

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from smol_lsp.inference import loader
 from smol_lsp.inference.runtime import device
 from smol_lsp.inference.runtime.kv_cache import KvCache
 
@@ -83,7 +82,7 @@ def test_a_device_whose_output_is_wrong_is_passed_over(editor, settings, pretend
             session.run = lambda buffer, past, ids, *others: run(buffer, past, [token + 1 for token in ids], *others)
         return session
 
-    monkeypatch.setattr(loader.devices, "open_session", garbling)
+    monkeypatch.setattr(device, "open_session", garbling)
     editor.start(settings).open("total = ‸")
     assert editor.ask(invoked=True)
     assert editor.wait_state("ready")["device"] == "cpu"

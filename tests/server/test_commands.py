@@ -7,7 +7,7 @@ from importlib import metadata
 
 import pytest
 
-from smol_lsp.inference import opener
+from smol_lsp.inference.loading import loader
 from smol_lsp.server.cli import main
 from smol_lsp.server.commands import engine
 from smol_lsp.server.measure import typist
@@ -22,7 +22,7 @@ SOURCE = "# café\ndef mean(values):\n\treturn sum()\n"
 @pytest.fixture
 def model(monkeypatch):
     scripted = ScriptedModel("values) / 2\n")
-    monkeypatch.setattr(engine, "open_model", lambda *arguments: opener.Opened(scripted, "Scripted."))
+    monkeypatch.setattr(engine, "open_model", lambda *arguments: loader.Opened(scripted, "Scripted."))
     return scripted
 
 

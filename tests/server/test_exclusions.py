@@ -2,7 +2,7 @@ from pathlib import PurePath
 
 import pytest
 
-from smol_lsp.server.exclusions import is_excluded_by_name, is_excluded_on_disk
+from smol_lsp.server.workspace.exclusions import is_excluded_by_name, is_excluded_on_disk
 
 
 @pytest.mark.parametrize(

@@ -4,16 +4,19 @@ from pathlib import Path
 
 import pytest
 
-from smol_lsp.server.settings import SCHEMA, Layer, Settings, as_json, file_layer, resolve
+from smol_lsp.server.settings import SCHEMA, Settings, SettingsLayer, as_json, file_layer, resolve
 
 
 def test_later_layers_win_and_null_means_unset():
-    layers = [Layer("a", {"maxTokens": 1, "topK": 2, "exclude": ["x"]}), Layer("b", {"maxTokens": 3.0, "topK": None})]
+    layers = [
+        SettingsLayer("a", {"maxTokens": 1, "topK": 2, "exclude": ["x"]}),
+        SettingsLayer("b", {"maxTokens": 3.0, "topK": None}),
+    ]
     assert resolve(layers) == (Settings(max_tokens=3, top_k=2, exclude=("x",)), [])
 
 
 def test_the_defaults_are_valid_values():
-    assert resolve([Layer("a", json.loads(json.dumps(as_json(Settings()))))]) == (Settings(), [])
+    assert resolve([SettingsLayer("a", json.loads(json.dumps(as_json(Settings()))))]) == (Settings(), [])
 
 
 @pytest.mark.parametrize(
@@ -34,7 +37,7 @@ def test_the_defaults_are_valid_values():
     ],
 )
 def test_a_bad_value_is_named_and_the_rest_apply(name, value, said):
-    settings, (warning,) = resolve([Layer("the test", {name: value, "topK": 7})])
+    settings, (warning,) = resolve([SettingsLayer("the test", {name: value, "topK": 7})])
     assert settings == Settings(top_k=7)
     assert f"In the test, `{name}`" in warning and said in warning and "hunter2" not in warning
 

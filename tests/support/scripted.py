@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.engine import Engine
+from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.query import Options, Query
 from smol_lsp.inference.runtime.session import read_logits
 from smol_lsp.inference.tokens.generate import Generation
@@ -59,7 +59,7 @@ class ScriptedModel:
         self.prompts.append(prompt)
         planned = [*((byte, 1.0) for byte in prompt.typed), *self._tokens()]
 
-        def predict(tokens, owed, needs_logits):
+        def predict(tokens, healed, needs_logits):
             self.started.set()
             while not self.may_step.wait(0.002):
                 cancel.check()

@@ -54,13 +54,13 @@ class LocalModel:
     ) -> Generation:
         may_draft = "drafts" not in options.without and not options.temperature
 
-        def predict(tokens: tuple[int, ...], owed: bytes, logits: bool) -> Prediction:
+        def predict(tokens: tuple[int, ...], healed: bytes, logits: bool) -> Prediction:
             cancel.check()
             known = self.predictions.get(tokens)
             if known is not None and (known.logits is not None or not logits):
                 self.predictions.move_to_end(tokens)
                 return known
-            return self._predict(tokens, owed if may_draft else None, logits, cancel, is_idle_work)
+            return self._predict(tokens, healed if may_draft else None, logits, cancel, is_idle_work)
 
         return Generation(prompt, options, needs_text, self.tokenizer, predict, self._random)
 
@@ -83,25 +83,25 @@ class LocalModel:
     def _predict(
         self,
         tokens: tuple[int, ...],
-        owed: bytes | None,
+        healed: bytes | None,
         logits: bool,
         cancel: CancelFlag,
         is_idle_work: bool,
     ) -> Prediction:
-        """`owed` is None where no draft is wanted."""
+        """`healed` is None where no draft is wanted."""
         slot, held = self.kv.claim(tokens)
         last_chunk = self.speed.chunk_within(_CHUNK_SECONDS)
         held = self._prefill(slot, min(held, len(tokens) - 1), tokens, last_chunk, cancel, is_idle_work)
         new, seconds = tokens[held:], self.speed.pass_seconds
         guesses = []
-        if owed is not None:
-            guesses = draft(tokens, owed, self.tokenizer, lambda count: seconds(len(new) + count), seconds(1))
+        if healed is not None:
+            guesses = draft(tokens, healed, self.tokenizer, lambda count: seconds(len(new) + count), seconds(1))
         cancel.check()
         interrupt = cancel if is_idle_work else None
         predictions = self.kv.extend(slot, held, [*new, *guesses], 1 + len(guesses), logits, interrupt)
         for count, prediction in enumerate(predictions):
             self.predictions[(*tokens, *guesses[:count])] = prediction
-            if count < len(guesses) and not owed and prediction.token != guesses[count]:
+            if count < len(guesses) and not healed and prediction.token != guesses[count]:
                 break
         while len(self.predictions) > _REMEMBERED_PREDICTIONS:
             self.predictions.popitem(last=False)

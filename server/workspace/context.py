@@ -6,11 +6,11 @@ from itertools import islice
 from pathlib import PurePath
 
 from smol_lsp.inference.query import Query, Source
-from smol_lsp.server.documents import Document, Documents
-from smol_lsp.server.exclusions import holds_private_key
 from smol_lsp.server.settings import Settings
-from smol_lsp.server.text_buffer import TextBuffer
 from smol_lsp.server.text_files import normalized
+from smol_lsp.server.workspace.documents import Document, Documents
+from smol_lsp.server.workspace.exclusions import holds_private_key
+from smol_lsp.server.workspace.text_buffer import TextBuffer
 
 MOST_RELATED_FILES = 6
 # In code units. The window's start moves in whole steps, so that offsets into it stay valid while typing.

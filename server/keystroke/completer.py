@@ -9,11 +9,11 @@ from smol_lsp.inference.backend import Backend, BackendState, Job
 from smol_lsp.inference.query import Completion, Query
 from smol_lsp.inference.text.cursor import read_cursor
 from smol_lsp.inference.text.filters import would_steal_tab
-from smol_lsp.server.context import shows_secret, snapshot
-from smol_lsp.server.documents import Document, Documents
-from smol_lsp.server.outcome import Outcome
-from smol_lsp.server.result_cache import ResultCache
+from smol_lsp.server.keystroke.outcome import Outcome
+from smol_lsp.server.keystroke.type_through import TypeThroughCache
 from smol_lsp.server.settings import Settings
+from smol_lsp.server.workspace.context import shows_secret, snapshot
+from smol_lsp.server.workspace.documents import Document, Documents
 
 # VS Code gives up on a request at 750 ms while a word is being typed.
 _AUTOMATIC_DECODE_SECONDS = 0.35
@@ -43,7 +43,7 @@ class Completer:
     def __init__(self, documents: Documents, backend: Backend, state: Callable[[], BackendState]) -> None:
         self._documents, self._backend, self._state = documents, backend, state
         self.settings = Settings()
-        self._results = ResultCache()
+        self._results = TypeThroughCache()
         self._running: _Running | None = None
         # The request that the last edit announced, with the work already done for it.
         self._expected: tuple[Request, Query, Completion | None] | None = None
@@ -178,7 +178,7 @@ class Completer:
         self._running = None
 
     def _look_ahead(self, query: Query, only_from_new_line: bool) -> None:
-        """Within a line, what was foreseen still holds, and idle work is better left alone."""
+        """Within a line, what was prefetched still holds, and idle work is better left alone."""
         place = query.document, query.before.rfind("\n")
         if self.settings.trigger == "manual" or (only_from_new_line and place == self._looked_ahead_from):
             return

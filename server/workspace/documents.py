@@ -9,8 +9,8 @@ from urllib.parse import unquote, urlsplit
 
 from pygls.uris import to_fs_path
 
-from smol_lsp.server.exclusions import is_excluded_by_name, is_excluded_on_disk
-from smol_lsp.server.text_buffer import TextBuffer
+from smol_lsp.server.workspace.exclusions import is_excluded_by_name, is_excluded_on_disk
+from smol_lsp.server.workspace.text_buffer import TextBuffer
 
 MOST_DOCUMENT_UNITS = 32 * 2**20
 _RECHECK_SECONDS = 5

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from smol_lsp.inference.disk_cache import DiskCache
+from smol_lsp.inference.completion.disk_cache import DiskCache
 from smol_lsp.inference.text.prompt import Frame
 
-Snapshot = tuple[Frame, tuple[int, ...], NDArray[Any]]
+KvSnapshot = tuple[Frame, tuple[int, ...], NDArray[Any]]
 
 
-class Snapshots:
+class KvSnapshots:
     def __init__(self, model_identity: str) -> None:
         self._model, self._disk = model_identity, DiskCache("snapshots")
 
@@ -24,7 +24,7 @@ class Snapshots:
         np.savez(file, frame=np.frombuffer(json.dumps(astuple(frame)).encode(), np.uint8), tokens=tokens, rows=rows)
         self._disk.set((self._model, key), file.getvalue())
 
-    def load(self, key: object) -> Snapshot | None:
+    def load(self, key: object) -> KvSnapshot | None:
         if (stored := self._disk.get((self._model, key))) is None:
             return None
         try:

@@ -21,7 +21,7 @@ class _Result:
     shown: int = 0
 
 
-class ResultCache:
+class TypeThroughCache:
     def __init__(self) -> None:
         self._results: deque[_Result] = deque(maxlen=_REMEMBERED)
 

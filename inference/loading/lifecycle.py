@@ -16,7 +16,7 @@ from smol_lsp.models.errors import describe
 from smol_lsp.models.progress import Progress
 
 if TYPE_CHECKING:
-    from smol_lsp.inference.engine import Engine
+    from smol_lsp.inference.completion.engine import Engine
 
 _log = logging.getLogger(__name__)
 
@@ -43,8 +43,8 @@ class Lifecycle:
         try:
             report(Progress("loading", "starting"))
             # Imported late: ONNX Runtime takes time and memory that `initialize` should not wait for.
-            from smol_lsp.inference.engine import Engine
-            from smol_lsp.inference.opener import open_model
+            from smol_lsp.inference.completion.engine import Engine
+            from smol_lsp.inference.loading.loader import open_model
 
             opened = open_model(config, report, cancel, self._failed_devices)
             cancel.check()

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.model import Model
+from smol_lsp.inference.model.interface import Model
 from smol_lsp.inference.query import ModelConfig
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 from smol_lsp.models import store
@@ -26,7 +26,7 @@ def open_model(config: ModelConfig, report: Report, cancel: CancelFlag, avoid: C
 
         remote = RemoteModel(config, Tokenizer(*store.ensure_tokenizer(config.model, report)), cancel)
         return Opened(remote, remote.description)
-    from smol_lsp.inference.loader import load
+    from smol_lsp.inference.loading.on_device import load
 
     loaded = load(config, report, avoid)
     return Opened(loaded.model, loaded.explanation(), any(refusal.is_fault for refusal in loaded.passed_over))

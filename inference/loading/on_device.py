@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from smol_lsp.inference.cancel import CancelledError
-from smol_lsp.inference.local_model import LocalModel
-from smol_lsp.inference.model import Model
+from smol_lsp.inference.model.interface import Model
+from smol_lsp.inference.model.local import LocalModel
 from smol_lsp.inference.query import MOST_ANSWER_TOKENS, ModelConfig
 from smol_lsp.inference.runtime import device as devices
 from smol_lsp.inference.runtime import export_session

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.model import Model
+from smol_lsp.inference.completion.kv_snapshots import KvSnapshots
+from smol_lsp.inference.model.interface import Model
 from smol_lsp.inference.query import Query
-from smol_lsp.inference.snapshots import Snapshots
 from smol_lsp.inference.text.prompt import Frame, fill, following, make_frame, whole_prompt
 from smol_lsp.inference.tokens.healing import Prompt, heal
 
@@ -29,7 +29,7 @@ class Plan:
 
 
 class Planner:
-    def __init__(self, model: Model, snapshots: Snapshots | None) -> None:
+    def __init__(self, model: Model, snapshots: KvSnapshots | None) -> None:
         self._model, self._snapshots = model, snapshots
         # Newest last, each with the key of the document that it belongs to.
         self._frames: list[tuple[object, Frame]] = []

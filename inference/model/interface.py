@@ -15,7 +15,7 @@ from smol_lsp.inference.tokens.tokenizer import Tokenizer
 class Continuation(Protocol):
     def __iter__(self) -> Iterator[Piece]: ...
 
-    def detours(self) -> Iterator["Continuation"]:
+    def alternatives(self) -> Iterator["Continuation"]:
         """Other answers to try once this one has been read, likeliest first."""
 
 

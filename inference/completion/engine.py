@@ -9,27 +9,27 @@ from itertools import islice
 
 from smol_lsp.inference.backend import OnPieces
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.disk_cache import DiskCache
-from smol_lsp.inference.model import Model
-from smol_lsp.inference.planner import Planner
+from smol_lsp.inference.completion.disk_cache import DiskCache
+from smol_lsp.inference.completion.kv_snapshots import KvSnapshots
+from smol_lsp.inference.completion.planner import Planner
+from smol_lsp.inference.model.interface import Model
 from smol_lsp.inference.query import END_OF_TEXT, Completion, Piece, Query, Suggestion, Usage
-from smol_lsp.inference.snapshots import Snapshots
 from smol_lsp.inference.text.cursor import Cursor, read_cursor
 from smol_lsp.inference.text.filters import would_steal_tab
 from smol_lsp.inference.text.verdict import Verdict, judge
 
-_MOST_DETOURS = 4
-_DETOUR_SECONDS = 0.4
+_MOST_ALTERNATIVES_TRIED = 4
+_ALTERNATIVE_SECONDS = 0.4
 # Looking ahead stops once the user is this unlikely to type what it finds.
-_LEAST_FORESEEN_CHANCE = 0.03
-_MOST_FORESEEN_TOKENS = 48
+_LEAST_PREFETCHED_CHANCE = 0.03
+_MOST_PREFETCHED_TOKENS = 48
 
 
 class Engine:
     def __init__(self, model: Model, disk_cache: bool = False) -> None:
         self.model = model
         self._answers = DiskCache("suggestions") if disk_cache else None
-        self._snapshots = Snapshots(model.identity) if disk_cache else None
+        self._snapshots = KvSnapshots(model.identity) if disk_cache else None
         self.planner = Planner(model, self._snapshots)
         self._unsaved: list[tuple[object, tuple[Piece, ...]]] = []
 
@@ -48,23 +48,23 @@ class Engine:
             self._unsaved = [*self._unsaved[-32:], (key, pieces)]
         suggestions = [verdict.suggestion] if verdict.suggestion else []
         if options.items > 1 or (verdict.silence == "filtered" and "retry" not in options.without):
-            suggestions = self._with_detours(suggestions, continuation.detours(), cursor, query)
+            suggestions = self._with_alternatives(suggestions, continuation.alternatives(), cursor, query)
         usage = Usage(len(prompt.tokens), reused, len(pieces), first_token_at - started, time.perf_counter() - started)
         return Completion(tuple(suggestions), None if suggestions else verdict.silence, pieces, usage)
 
-    def foresee(self, query: Query, cancel: CancelFlag, on_pieces: OnPieces) -> None:
+    def prefetch(self, query: Query, cancel: CancelFlag, on_pieces: OnPieces) -> None:
         """Idle work: decodes past the gate and through the next line, for type-through to serve."""
         cursor, pieces = read_cursor(query), list[Piece]()
         if self.model.cache is None or query.options.temperature or would_steal_tab(cursor):
             return
         prompt = self.planner.plan(replace(query, invoked=False)).prompt
-        options = replace(query.options, max_tokens=_MOST_FORESEEN_TOKENS)
+        options = replace(query.options, max_tokens=_MOST_PREFETCHED_TOKENS)
         for piece in self.model.generate(prompt, options, cursor.on_blank_line, cancel, is_idle_work=True):
             pieces.append(piece)
             on_pieces(tuple(pieces))
             lines = "".join(piece.text for piece in pieces).split("\n")
             has_next_line = any(line.strip() for line in lines[1:-1]) or (len(lines) > 1 and cursor.rest)
-            if has_next_line or math.prod(piece.probability for piece in pieces) < _LEAST_FORESEEN_CHANCE:
+            if has_next_line or math.prod(piece.probability for piece in pieces) < _LEAST_PREFETCHED_CHANCE:
                 break
 
     def save_answers(self) -> None:
@@ -106,14 +106,14 @@ class Engine:
             verdict = replace(judge(cursor, (*pieces, Piece(" ", 1)), query.options.min_confidence), is_final=False)
         return pieces, verdict, first_at
 
-    def _with_detours(
-        self, found: list[Suggestion], detours: Iterable[Iterable[Piece]], cursor: Cursor, query: Query
+    def _with_alternatives(
+        self, found: list[Suggestion], alternatives: Iterable[Iterable[Piece]], cursor: Cursor, query: Query
     ) -> list[Suggestion]:
-        until = time.perf_counter() + _DETOUR_SECONDS if query.options.time_budget else math.inf
-        for detour in islice(detours, _MOST_DETOURS):
+        until = time.perf_counter() + _ALTERNATIVE_SECONDS if query.options.time_budget else math.inf
+        for alternative in islice(alternatives, _MOST_ALTERNATIVES_TRIED):
             if len(found) >= query.options.items or time.perf_counter() > until:
                 break
-            _, verdict, _ = self._read(detour, cursor, query, None, until)
+            _, verdict, _ = self._read(alternative, cursor, query, None, until)
             other = verdict.suggestion
             if other and verdict.silence != "too slow" and all(other.text != suggestion.text for suggestion in found):
                 found = [*found, other]

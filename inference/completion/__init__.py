@@ -1,0 +1,1 @@
+"""A Query becomes a Completion: the engine, its planner, and what they keep on disk."""

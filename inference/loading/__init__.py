@@ -1,0 +1,1 @@
+"""A ModelConfig becomes a running model, and stays one through faults."""

@@ -1,0 +1,1 @@
+"""One keystroke's policy."""
