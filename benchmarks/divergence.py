@@ -12,7 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from smol_lsp.inference.runtime import device as devices
+from smol_lsp.inference.runtime import providers
+from smol_lsp.inference.runtime.device import DEVICES
 from smol_lsp.inference.runtime.session import NonFiniteError
 from smol_lsp.inference.text.prompt import make_frame, whole_prompt
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
@@ -26,12 +27,13 @@ SOURCE_CURSORS = 48
 
 
 class Runner:
-    def __init__(self, model, device, precision, capacity):
-        devices.require(device)
+    def __init__(self, model, device_name, precision, capacity):
+        device = DEVICES[device_name]
+        providers.require(device)
         self.bundle = ensure_bundle(model, precision)
-        self._session = devices.open_session(self.bundle, device, None)
+        self._session = providers.open_session(self.bundle, device, None)
         self._buffer = self._session.allocate(capacity + self._session.padding)
-        self._gives_every_row = device == "cpu"
+        self._gives_every_row = device.is_host
 
     def logits(self, ids, rows):
         """After each of the last `rows` tokens. A GPU decodes them one by one, as it does in use."""
@@ -104,7 +106,7 @@ def measure(arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("model")
-    parser.add_argument("device", choices=devices.DEVICES)
+    parser.add_argument("device", choices=DEVICES)
     parser.add_argument("precision")
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="source folders or HumanEval files")
     parser.add_argument("--cursors", type=int, help=f"how many prompts ({SOURCE_CURSORS} in source, all of HumanEval)")

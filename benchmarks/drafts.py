@@ -8,7 +8,7 @@ from pathlib import Path
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.completion.engine import Engine
-from smol_lsp.inference.loading.on_device import load
+from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.model.local import LocalModel
 from smol_lsp.inference.query import ModelConfig, Options
 from smol_lsp.models.catalog import DEFAULT_MODEL

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from pathspec import GitIgnoreSpec
 
 from smol_lsp.inference.query import MOST_ANSWER_TOKENS, ModelConfig, Multiline, Options, PromptStyle
+from smol_lsp.inference.runtime.device import DEVICES
 from smol_lsp.models import catalog
 from smol_lsp.models.errors import SmolError
 from smol_lsp.models.home import config_file
@@ -33,7 +34,7 @@ class Settings:
         "auto",
         "string",
         "Where the model runs. `auto` tries CUDA, WebGPU, then the CPU. A named device that fails is an error.",
-        enum=["auto", "cuda", "webgpu", "cpu"],
+        enum=["auto", *DEVICES],
     )
     precision: str = _setting(
         "auto",

@@ -3,12 +3,17 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.progress import Progress as Bars
 
+from smol_lsp.inference.query import ModelConfig
 from smol_lsp.models.progress import Progress, Report
+
+if TYPE_CHECKING:
+    from smol_lsp.inference.model.interface import Model
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -45,6 +50,17 @@ def model_progress() -> Iterator[Report]:
                 err.print(f"{progress.stage.capitalize()} the model. This happens once.")
 
         yield report
+
+
+def load_with_progress(config: ModelConfig) -> "Model":
+    # Imported late: most commands need no runtime.
+    from smol_lsp.inference.loading.loader import load
+
+    with model_progress() as report:
+        loaded = load(config, report)
+    if loaded.warning:
+        err.print(printable(loaded.warning))
+    return loaded.model
 
 
 def size_text(size: float) -> str:

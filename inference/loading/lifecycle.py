@@ -44,9 +44,9 @@ class Lifecycle:
             report(Progress("loading", "starting"))
             # Imported late: ONNX Runtime takes time and memory that `initialize` should not wait for.
             from smol_lsp.inference.completion.engine import Engine
-            from smol_lsp.inference.loading.loader import open_model
+            from smol_lsp.inference.loading.loader import load
 
-            opened = open_model(config, report, cancel, self._failed_devices)
+            loaded = load(config, report, cancel, self._failed_devices)
             cancel.check()
         except CancelledError:
             return
@@ -56,10 +56,10 @@ class Lifecycle:
         except Exception as error:
             self._pause(describe(error))
             return
-        self.engine = Engine(opened.model, config.disk_cache)
+        self.engine = Engine(loaded.model, config.disk_cache)
         _return_free_memory()
-        warning = opened.explanation if opened.deserves_warning else None
-        self._on_state(BackendState("ready", self._note + opened.explanation, opened.model.device, warning=warning))
+        message = self._note + loaded.explanation
+        self._on_state(BackendState("ready", message, loaded.model.device, warning=loaded.warning))
 
     def succeeded(self) -> None:
         self._faults, self._pause_seconds, self._note = 0, _FIRST_RETRY_SECONDS, ""

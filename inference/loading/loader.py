@@ -1,32 +1,49 @@
-"""Opens the model that a ModelConfig asks for: here, or behind an endpoint."""
+"""Loads the model that a ModelConfig asks for: here, or behind an endpoint."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.model.interface import Model
 from smol_lsp.inference.query import ModelConfig
+from smol_lsp.inference.runtime.device import Refusal
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 from smol_lsp.models import store
-from smol_lsp.models.progress import Report
+from smol_lsp.models.progress import Report, ignore_progress
 
 
 @dataclass(frozen=True)
-class Opened:
+class Loaded:
     model: Model
-    explanation: str
-    # Whether a better device was passed over for a reason that the user can mend.
-    deserves_warning: bool = False
+    # Where and how it runs.
+    description: str
+    passed_over: Sequence[Refusal] = ()
+
+    @property
+    def explanation(self) -> str:
+        return self.description + "".join(f" Not {refusal.device}: {refusal.reason}" for refusal in self.passed_over)
+
+    @property
+    def warning(self) -> str | None:
+        """Where a better device was passed over for a reason that the user can mend."""
+        return self.explanation if any(refusal.is_fault for refusal in self.passed_over) else None
 
 
-def open_model(config: ModelConfig, report: Report, cancel: CancelFlag, avoid: Collection[str] = ()) -> Opened:
+def load(
+    config: ModelConfig,
+    report: Report = ignore_progress,
+    cancel: CancelFlag | None = None,
+    avoid: Collection[str] = (),
+) -> Loaded:
+    """`avoid` names the devices that `auto` should pass over, because they failed in use."""
     # Each branch imports its own libraries, so that neither pays for the other's.
     if config.endpoint:
         from smol_lsp.inference.endpoint.remote_model import RemoteModel
 
-        remote = RemoteModel(config, Tokenizer(*store.ensure_tokenizer(config.model, report)), cancel)
-        return Opened(remote, remote.description)
-    from smol_lsp.inference.loading.on_device import load
+        tokenizer = Tokenizer(*store.ensure_tokenizer(config.model, report))
+        remote = RemoteModel(config, tokenizer, cancel or CancelFlag())
+        return Loaded(remote, remote.description)
+    from smol_lsp.inference.loading.on_device import load_on_device
 
-    loaded = load(config, report, avoid)
-    return Opened(loaded.model, loaded.explanation(), any(refusal.is_fault for refusal in loaded.passed_over))
+    model, passed_over = load_on_device(config, report, avoid)
+    return Loaded(model, f"Running on {model.device} in {model.precision}.", passed_over)

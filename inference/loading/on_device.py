@@ -1,19 +1,18 @@
-"""Turns a ModelConfig into a running model, on the first device that works."""
+"""Runs a model in this process, on the first device that works."""
 
 import logging
 import math
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from smol_lsp.inference.cancel import CancelledError
-from smol_lsp.inference.model.interface import Model
 from smol_lsp.inference.model.local import LocalModel
 from smol_lsp.inference.query import MOST_ANSWER_TOKENS, ModelConfig
-from smol_lsp.inference.runtime import device as devices
-from smol_lsp.inference.runtime import export_session
+from smol_lsp.inference.runtime import export_session, providers
+from smol_lsp.inference.runtime.device import DEVICES, Device, Refusal
 from smol_lsp.inference.runtime.kv_cache import KvCache
 from smol_lsp.inference.runtime.session import Session
 from smol_lsp.inference.runtime.speed import LONGEST_TIMED, Speed, measure
@@ -21,7 +20,7 @@ from smol_lsp.inference.tokens.tokenizer import Tokenizer
 from smol_lsp.models import store
 from smol_lsp.models.bundle import TOKENIZER_ONLY, Bundle
 from smol_lsp.models.errors import SmolError, describe
-from smol_lsp.models.progress import Progress, Report, ignore_progress
+from smol_lsp.models.progress import Progress, Report
 from smol_lsp.models.sources.locate import export_file
 
 _log = logging.getLogger(__name__)
@@ -35,69 +34,52 @@ _SPARE_ROWS = 80
 _TIMED_TEXT = "def area(width, height):"
 
 
-@dataclass(frozen=True)
-class Refusal:
-    device: str
-    reason: str
-    # False where the machine simply has no such hardware.
-    is_fault: bool
-
-
-@dataclass(frozen=True)
-class Loaded:
-    model: Model
-    passed_over: tuple[Refusal, ...] = ()
-
-    def explanation(self) -> str:
-        reasons = "".join(f" Not {refusal.device}: {refusal.reason}" for refusal in self.passed_over)
-        return f"Running on {self.model.device} in {self.model.precision}.{reasons}"
-
-
-def load(config: ModelConfig, report: Report = ignore_progress, avoid: Collection[str] = ()) -> Loaded:
-    """`avoid` names the devices that `auto` should pass over, because they failed in use."""
-    refusals, is_export = [], export_file(config.model) is not None
-    for device in candidates(config):
-        precision = TOKENIZER_ONLY if is_export else config.precision or devices.DEFAULT_PRECISION[device]
-        if is_export and device not in export_session.PROVIDERS:
-            refusals.append(Refusal(device, "Ready-made exports run on CUDA or the CPU.", is_fault=False))
+def load_on_device(config: ModelConfig, report: Report, avoid: Collection[str]) -> tuple[LocalModel, list[Refusal]]:
+    """The model, and why the devices before its own were passed over."""
+    refusals: list[Refusal] = []
+    is_export = export_file(config.model) is not None
+    for device in _candidates(config):
+        if is_export and not device.runs_exports:
+            refusals.append(Refusal(device.name, "Ready-made exports run on CUDA or the CPU.", is_fault=False))
             continue
-        if device in avoid and config.device == "auto" and device != "cpu":
-            refusals.append(Refusal(device, "It failed while in use.", is_fault=True))
+        if device.name in avoid and config.device == "auto" and not device.is_host:
+            refusals.append(Refusal(device.name, "It failed while in use.", is_fault=True))
             continue
         if refusal := check_device(device):
             refusals.append(refusal)
             continue
+        precision = TOKENIZER_ONLY if is_export else config.precision or device.precisions[0]
         bundle = store.ensure_bundle(config.model, precision, report)
         try:
-            return Loaded(_open_or_rebuild(bundle, device, config, report), tuple(refusals))
+            return _open_or_rebuild(bundle, device, config, report), refusals
         except CancelledError:
             raise
         except Exception as error:
-            _log.warning("%s failed: %s", device, error)
-            refusals.append(Refusal(device, describe(error), is_fault=True))
+            _log.warning("%s failed: %s", device.name, error)
+            refusals.append(Refusal(device.name, describe(error), is_fault=True))
     reasons = " ".join(f"{refusal.device}: {refusal.reason}" for refusal in refusals)
     fix = "Run `smol-lsp doctor`." if config.device == "auto" else "Fix that, or set `device` to auto."
     raise SmolError(f"The model could not run. {reasons} {fix}")
 
 
-def candidates(config: ModelConfig) -> list[str]:
-    named = devices.DEVICES if config.device == "auto" else (config.device,)
-    able = [device for device in named if config.precision in (None, *devices.PRECISIONS[device])]
+def check_device(device: Device) -> Refusal | None:
+    try:
+        providers.require(device)
+    except Exception as error:
+        return Refusal(device.name, describe(error), is_fault=not isinstance(error, providers.NoDeviceError))
+    return None
+
+
+def _candidates(config: ModelConfig) -> list[Device]:
+    named = [device for device in DEVICES.values() if config.device in ("auto", device.name)]
+    able = [device for device in named if config.precision in (None, *device.precisions)]
     if not able:
-        offered = ", ".join(devices.PRECISIONS[named[-1]])
+        offered = ", ".join(named[-1].precisions)
         raise SmolError(f"The precision {config.precision} doesn't run on {config.device}. Choose from: {offered}.")
     return able
 
 
-def check_device(device: str) -> Refusal | None:
-    try:
-        devices.require(device)
-    except Exception as error:
-        return Refusal(device, describe(error), is_fault=not isinstance(error, devices.NoDeviceError))
-    return None
-
-
-def _open_or_rebuild(bundle: Bundle, device: str, config: ModelConfig, report: Report) -> LocalModel:
+def _open_or_rebuild(bundle: Bundle, device: Device, config: ModelConfig, report: Report) -> LocalModel:
     try:
         return _open(bundle, device, config, report)
     except CancelledError:
@@ -110,31 +92,31 @@ def _open_or_rebuild(bundle: Bundle, device: str, config: ModelConfig, report: R
     return _open(store.ensure_bundle(config.model, bundle.precision, report), device, config, report)
 
 
-def _open(bundle: Bundle, device: str, config: ModelConfig, report: Report) -> LocalModel:
-    report(Progress("loading", f"loading {bundle.model} on {device}"))
+def _open(bundle: Bundle, device: Device, config: ModelConfig, report: Report) -> LocalModel:
+    report(Progress("loading", f"loading {bundle.model} on {device.name}"))
     tokenizer = Tokenizer(bundle.folder, bundle.markup)
     if export := export_file(config.model):
         session, bundle = _open_export(export, bundle, device, config.threads)
     else:
-        session = devices.open_session(bundle, device, config.threads)
+        session = providers.open_session(bundle, device, config.threads)
     shape = bundle.shape
     room = shape.positions - MOST_ANSWER_TOKENS - _SPARE_ROWS - session.padding
     if room < 64:
         raise SmolError(f"The model's context of {shape.positions} tokens is too short. Choose another.")
     trial = session.allocate(LONGEST_TIMED + session.padding)
-    probe_ids = tokenizer.encode(_TIMED_TEXT) if export else devices.check_output(session, trial, bundle)
+    probe_ids = tokenizer.encode(_TIMED_TEXT) if export else providers.check_output(session, trial, bundle)
     speed = measure(session, trial, probe_ids)
     context = min(config.context_tokens or _default_context(speed), room)
     slot_bytes = 2 * shape.layers * shape.kv_heads * shape.head_size * context * np.dtype(shape.activations).itemsize
     # Captured graphs are tied to one buffer, and CUDA refills it faster than a key is typed.
-    slots = 1 if device == "cuda" else min(max(math.floor(_SLOT_BUDGET_BYTES / slot_bytes), 2), _MOST_SLOTS)
+    slots = 1 if device.captures_graphs else min(max(math.floor(_SLOT_BUDGET_BYTES / slot_bytes), 2), _MOST_SLOTS)
     kv = KvCache(session, context + MOST_ANSWER_TOKENS + _SPARE_ROWS, slots)
-    if device == "cuda":
+    if device.captures_graphs:
         speed = measure(session, kv.slots[0].buffer, probe_ids)
     return LocalModel(bundle, device, tokenizer, kv, speed, context)
 
 
-def _open_export(path: Path, bundle: Bundle, device: str, threads: int | None) -> tuple[Session, Bundle]:
+def _open_export(path: Path, bundle: Bundle, device: Device, threads: int | None) -> tuple[Session, Bundle]:
     """The bundle holds only the tokenizer, so the graph's own facts are added to it."""
     session = export_session.open_export(path, device, threads, bundle.shape)
     return session, replace(bundle, precision=f"exported {session.shape.activations}", shape=session.shape)

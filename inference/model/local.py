@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.query import Options
+from smol_lsp.inference.runtime.device import Device
 from smol_lsp.inference.runtime.kv_cache import KvCache, Slot
 from smol_lsp.inference.runtime.session import Prediction
 from smol_lsp.inference.runtime.speed import Speed
@@ -28,14 +29,19 @@ class LocalModel:
     def __init__(
         self,
         bundle: Bundle,
-        device: str,
+        device: Device,
         tokenizer: Tokenizer,
         kv: KvCache,
         speed: Speed,
         context_tokens: int,
     ) -> None:
-        self.tokenizer, self.kv, self.speed, self.context_tokens = tokenizer, kv, speed, context_tokens
-        self.identity, self.device, self.precision = f"{bundle.identity}:{device}", device, bundle.precision
+        self.tokenizer = tokenizer
+        self.kv = kv
+        self.speed = speed
+        self.context_tokens = context_tokens
+        self.identity = f"{bundle.identity}:{device.name}"
+        self.device = device.name
+        self.precision = bundle.precision
         # Drafts land here, and so does a superseded request's work: its successor replays it for free.
         self.predictions: OrderedDict[tuple[int, ...], Prediction] = OrderedDict()
         self._random = np.random.default_rng()

@@ -1,146 +1,48 @@
-"""Opens a bundle on a device, and makes sure that it really runs there."""
+"""The facts about each device that a model can run on. Importing this loads no native library."""
 
-import contextlib
-import ctypes
-import io
-import os
-import sys
-from functools import cache
-
-import numpy as np
-import onnxruntime
-import psutil
-
-from smol_lsp.inference.runtime.cuda_session import CudaSession
-from smol_lsp.inference.runtime.session import QUIET, Buffer, PlainSession, Session
-from smol_lsp.models.bundle import GRAPH_FILE, GREEDY_GRAPH_FILE, PROBE_FILE, Bundle
-from smol_lsp.models.errors import SmolError
-
-DEVICES = ("cuda", "webgpu", "cpu")
-DEFAULT_PRECISION = {"cuda": "float16", "webgpu": "float16", "cpu": "int8"}
-PRECISIONS = {
-    "cuda": ("float16", "q4f16"),
-    "webgpu": ("float16", "q4f16", "float32"),
-    "cpu": ("int8", "int4", "float32"),
-}
-CUDA_FIX = "Install smol-lsp with the `cuda` extra, which brings CUDA's libraries."
-_PROVIDERS = {
-    "cuda": "CUDAExecutionProvider",
-    "webgpu": "WebGpuExecutionProvider",
-    "cpu": "CPUExecutionProvider",
-}
-# Past this, a small model's pass is bound by memory and by waking threads.
-_MOST_THREADS = 8
-_LEAST_PROBE_CORRELATION = 0.8
-# ONNX Runtime takes these from the environment. Each makes a small model's decoding step faster.
-_TUNING = {
-    "cuda": {"ORT_ENABLE_XQA": "0", "ORT_CUDA_GEMM_AUTO_TUNE": "1", "ORT_CUDA_GEMM_GRAPH_REPLAY_TUNING": "1"},
-    "cpu": {"ORT_GQA_DISABLE_FLASH_ATTENTION": "1"},
-}
-_SOFTWARE_VENDORS = {0x10005: "Mesa", 0x1414: "Microsoft", 0x1AE0: "Google"}
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 
-class NoDeviceError(SmolError):
-    """The machine has no such hardware, which is nobody's fault."""
+@dataclass(frozen=True, eq=False)
+class Device:
+    name: str
+    provider: str
+    # The default first.
+    precisions: tuple[str, ...]
+    # The CPU: it has threads to set, buffers that we can reach, and passes that can be interrupted.
+    is_host: bool = False
+    # Each pass replays a captured graph, which is tied to one KV buffer.
+    captures_graphs: bool = False
+    runs_exports: bool = True
+    # ONNX Runtime takes these from the environment. Each makes a small model's decoding step faster.
+    tuning: Mapping[str, str] = field(default_factory=dict)
 
 
-def require(device: str) -> None:
-    """The cheap checks, made before a bundle is built for the device."""
-    onnxruntime.set_default_logger_severity(QUIET)
-    if device == "cuda":
-        _require_cuda_driver()
-        _require_cuda_libraries()
-    elif device == "webgpu":
-        _webgpu_adapter()
+@dataclass(frozen=True)
+class Refusal:
+    """Why a device was passed over."""
+
+    device: str
+    reason: str
+    # False where the machine simply has no such hardware.
+    is_fault: bool
 
 
-def open_session(bundle: Bundle, device: str, threads: int | None) -> Session:
-    for name, value in _TUNING.get(device, {}).items():
-        os.environ.setdefault(name, value)
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = QUIET
-    options.intra_op_num_threads = (threads or default_threads()) if device == "cpu" else 1
-    # Threads spin between a pass's operators, and must sleep when it ends.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    providers: list[object] | None = None
-    if device == "cuda":
-        providers = [(_PROVIDERS[device], {"enable_cuda_graph": "1"})]
-    elif device == "webgpu":
-        options.add_provider_for_devices([_webgpu_adapter()], {})
-    else:
-        providers = [_PROVIDERS[device]]
-        # Plans for each input length would each keep memory.
-        options.enable_mem_pattern = False
-    graph = bundle.folder / (GREEDY_GRAPH_FILE if device == "cuda" else GRAPH_FILE)
-    session = onnxruntime.InferenceSession(graph, options, providers=providers, enable_fallback=False)
-    if session.get_providers()[0] != _PROVIDERS[device]:
-        raise SmolError(f"ONNX Runtime fell back to {session.get_providers()[0]}.")
-    return CudaSession(session, bundle.shape) if device == "cuda" else PlainSession(session, bundle.shape, device)
-
-
-def check_output(session: Session, buffer: Buffer, bundle: Bundle) -> list[int]:
-    """Compares a prefill and a decoding step with float32, and returns the tokens that it used."""
-    with np.load(bundle.folder / PROBE_FILE) as probe:
-        ids: list[int] = probe["ids"].tolist()
-        expected = probe["logits"]
-    session.run(buffer, 0, ids[:-1], 0, False, None)
-    logits = session.run(buffer, len(ids) - 1, ids[-1:], 1, True, None)[0].logits
-    assert logits is not None
-    with np.errstate(all="ignore"):
-        correlation = np.corrcoef(logits[: len(expected)], expected)[0, 1]
-    if not correlation >= _LEAST_PROBE_CORRELATION:
-        raise SmolError(f"Its output is wrong (correlation {correlation:.2f} with the float32 reference).")
-    return ids
-
-
-def default_threads() -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(psutil.cpu_count(logical=False) or allowed, allowed, _MOST_THREADS)
-
-
-def _require_cuda_driver() -> None:
-    try:
-        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        raise NoDeviceError("No NVIDIA driver is installed.") from None
-    if status := driver.cuInit(0):
-        raise NoDeviceError(f"The NVIDIA driver has no usable GPU (CUDA error {status}).")
-
-
-def _require_cuda_libraries() -> None:
-    if _PROVIDERS["cuda"] not in onnxruntime.get_available_providers():
-        raise SmolError("This ONNX Runtime has no CUDA. Uninstall `onnxruntime` and reinstall `onnxruntime-gpu`.")
-    with contextlib.redirect_stdout(io.StringIO()) as printed:
-        onnxruntime.preload_dlls()
-    if missing := [line for line in printed.getvalue().splitlines() if line.startswith("Failed to load")]:
-        raise SmolError(f"{missing[0].partition(':')[0]}. {CUDA_FIX}")
-
-
-@cache
-def _register_webgpu() -> None:
-    try:
-        import onnxruntime_ep_webgpu
-    except ImportError:
-        raise NoDeviceError("There is no WebGPU plug-in for this platform.") from None
-    onnxruntime.register_execution_provider_library("webgpu", onnxruntime_ep_webgpu.get_library_path())
-
-
-def _webgpu_adapter() -> onnxruntime.OrtEpDevice:
-    _register_webgpu()
-    adapters = [found for found in onnxruntime.get_ep_devices() if found.ep_name == _PROVIDERS["webgpu"]]
-    if not adapters:
-        raise NoDeviceError("No GPU was found.")
-    for adapter in adapters:
-        is_gpu = adapter.device.type == onnxruntime.OrtHardwareDeviceType.GPU
-        if is_gpu and adapter.device.vendor_id not in _SOFTWARE_VENDORS:
-            if sys.platform == "linux":
-                _require_vulkan()
-            return adapter
-    raise NoDeviceError("The only adapter is a software renderer, which is slower than the CPU.")
-
-
-def _require_vulkan() -> None:
-    try:
-        ctypes.CDLL("libvulkan.so.1")
-    except OSError:
-        raise SmolError("The Vulkan loader is missing. Install it (libvulkan1 on Debian).") from None
+CUDA = Device(
+    "cuda",
+    "CUDAExecutionProvider",
+    ("float16", "q4f16"),
+    captures_graphs=True,
+    tuning={"ORT_ENABLE_XQA": "0", "ORT_CUDA_GEMM_AUTO_TUNE": "1", "ORT_CUDA_GEMM_GRAPH_REPLAY_TUNING": "1"},
+)
+WEBGPU = Device("webgpu", "WebGpuExecutionProvider", ("float16", "q4f16", "float32"), runs_exports=False)
+CPU = Device(
+    "cpu",
+    "CPUExecutionProvider",
+    ("int8", "int4", "float32"),
+    is_host=True,
+    tuning={"ORT_GQA_DISABLE_FLASH_ATTENTION": "1"},
+)
+# In the order in which `auto` tries them.
+DEVICES = {device.name: device for device in (CUDA, WEBGPU, CPU)}

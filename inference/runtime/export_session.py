@@ -10,32 +10,28 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.runtime.device import default_threads
-from smol_lsp.inference.runtime.session import QUIET, Buffer, Prediction, read_logits, run_options
+from smol_lsp.inference.runtime.device import Device
+from smol_lsp.inference.runtime.providers import check_provider, session_options
+from smol_lsp.inference.runtime.session import Buffer, Prediction, read_logits, run_options
 from smol_lsp.models.bundle import Shape
 from smol_lsp.models.errors import SmolError
 
-PROVIDERS = {"cuda": "CUDAExecutionProvider", "cpu": "CPUExecutionProvider"}
 _TYPES = {"float": "float32", "float16": "float16", "int64": "int64", "int32": "int32", "bool": "bool"}
 _PAST = re.compile(r"past_key_values\.\d+\.(key|value)")
 _KNOWN_INPUTS = ("input_ids", "attention_mask", "position_ids", "use_cache_branch", "num_logits_to_keep")
 _FIX = "Export it for text generation with a KV cache, or use the model's safetensors."
 
 
-def open_export(path: Path, device: str, threads: int | None, stated: Shape) -> "ExportSession":
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = QUIET
-    options.intra_op_num_threads = threads or default_threads()
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+def open_export(path: Path, device: Device, threads: int | None, stated: Shape) -> "ExportSession":
+    options = session_options(threads)
     options.enable_mem_pattern = False
     try:
-        session = onnxruntime.InferenceSession(path, options, providers=[PROVIDERS[device]], enable_fallback=False)
+        session = onnxruntime.InferenceSession(path, options, providers=[device.provider], enable_fallback=False)
     except Exception as error:
         raise SmolError(
             f"ONNX Runtime can't load {path}: {str(error)[:300].rstrip('.')}. Check that it and its data are whole."
         ) from error
-    if session.get_providers()[0] != PROVIDERS[device]:
-        raise SmolError(f"ONNX Runtime fell back to {session.get_providers()[0]}.")
+    check_provider(session, device)
     return ExportSession(session, stated)
 
 

@@ -12,6 +12,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from smol_lsp.inference.cancel import CancelFlag
+from smol_lsp.inference.runtime.device import Device
 from smol_lsp.models.bundle import Shape
 from smol_lsp.models.errors import SmolError
 
@@ -86,7 +87,7 @@ class PlainSession:
 
     padding = 0
 
-    def __init__(self, session: onnxruntime.InferenceSession, shape: Shape, device: str) -> None:
+    def __init__(self, session: onnxruntime.InferenceSession, shape: Shape, device: Device) -> None:
         self._session, self._shape, self._device = session, shape, device
         self._binding = session.io_binding()
         self._bound: Buffer | None = None
@@ -94,9 +95,10 @@ class PlainSession:
     def allocate(self, capacity: int) -> Buffer:
         shape = self._shape
         each, dtype = (shape.kv_heads, capacity, shape.head_size), np.dtype(shape.activations)
-        if self._device != "cpu":
+        if not self._device.is_host:
             create = self._session.create_ortvalue_from_shape_and_type
-            return Buffer(capacity, [create([1, *each], dtype.type, self._device) for _ in range(2 * shape.layers)])
+            tensors = [create([1, *each], dtype.type, self._device.name) for _ in range(2 * shape.layers)]
+            return Buffer(capacity, tensors)
         # Mapped pages cost nothing until a token is written, and go back to the system when dropped.
         memory = mmap.mmap(-1, 2 * shape.layers * math.prod(each) * dtype.itemsize, access=mmap.ACCESS_COPY)
         array = np.frombuffer(memory, dtype).reshape(-1, *each)
@@ -116,7 +118,7 @@ class PlainSession:
             bind_cache(binding, buffer)
             self._bound = buffer
         # Only the CPU's kernels take an empty batch.
-        computed = rows if self._device == "cpu" else max(rows, 1)
+        computed = rows if self._device.is_host else max(rows, 1)
         inputs = {
             "ids": np.array([ids], np.int32),
             "rows": np.arange(count - computed, count, dtype=np.int32),
@@ -127,7 +129,7 @@ class PlainSession:
             binding.bind_cpu_input(name, value)
         output = np.empty((1, computed, self._shape.vocabulary), self._shape.activations)
         binding.bind_output("logits", "cpu", 0, output.dtype.type, output.shape, output.ctypes.data)
-        with run_options(interrupt if self._device == "cpu" else None) as options:
+        with run_options(interrupt if self._device.is_host else None) as options:
             self._session.run_with_iobinding(binding, options)
         return [read_logits(row) for row in output[0, computed - rows :]]
 

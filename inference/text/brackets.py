@@ -4,13 +4,12 @@ import re
 from dataclasses import dataclass
 
 from smol_lsp.inference.text.cursor import Cursor
+from smol_lsp.inference.text.languages import Language
 
 CLOSER_OF = {"(": ")", "[": "]", "{": "}"}
 QUOTES = "\"'`"
 CLOSERS = ")]}" + QUOTES
 _STRING_PREFIX = re.compile(r"(?<!\w)[rbfuRBFUL]{1,2}$")
-_HASH_IS_CODE = frozenset({"c", "cpp", "csharp", "css", "javascript", "lua", "rust", "typescript"})
-_DASHES_COMMENT = frozenset({"haskell", "lua", "sql"})
 _LONGEST_TYPED = 400
 
 
@@ -29,7 +28,7 @@ def balance(cursor: Cursor, text: str) -> Balance:
     return scan(typed + text, len(typed), cursor.language, cursor.is_prose)
 
 
-def scan(text: str, start: int, language: str, is_prose: bool = False) -> Balance:
+def scan(text: str, start: int, language: Language, is_prose: bool = False) -> Balance:
     """A small lexer's view of `text`, whose part from `start` on is the answer."""
     stack: list[tuple[str, int]] = []
     closed, inherited = [True], []
@@ -56,20 +55,20 @@ def scan(text: str, start: int, language: str, is_prose: bool = False) -> Balanc
     return Balance(closed, inherited, "".join(char for char, _ in stack))
 
 
-def _opens_string(text: str, index: int, language: str, in_words: bool) -> bool:
+def _opens_string(text: str, index: int, language: Language, in_words: bool) -> bool:
     if text[index] != "'":
         return True
     if in_words:
         return False
-    if language == "rust":
+    if language.id == "rust":
         return text[index + 1 : index + 2] == "\\" or text[index + 2 : index + 3] == "'"
     previous = text[max(0, index - 3) : index]
     return not previous[-1:].isalnum() or _STRING_PREFIX.search(previous) is not None
 
 
-def _opens_comment(text: str, index: int, language: str) -> bool:
+def _opens_comment(text: str, index: int, language: Language) -> bool:
     if text[index] == "#":
-        return language not in _HASH_IS_CODE and (index == 0 or text[index - 1].isspace())
+        return language.line_comment in ("#", "") and (index == 0 or text[index - 1].isspace())
     if text[index] == "-":
-        return language in _DASHES_COMMENT and text.startswith("--", index)
-    return language != "python" and text.startswith(("//", "/*"), index)
+        return language.line_comment == "--" and text.startswith("--", index)
+    return language.line_comment in ("//", "") and text.startswith(("//", "/*"), index)

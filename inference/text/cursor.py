@@ -7,10 +7,8 @@ from functools import lru_cache
 from itertools import pairwise
 
 from smol_lsp.inference.query import Query
+from smol_lsp.inference.text.languages import Language, language_named
 
-PROSE_LANGUAGES = frozenset(
-    {"markdown", "plaintext", "text", "gitcommit", "git-commit", "scminput", "restructuredtext", "rst"}
-)
 TAB_WIDTH = 4
 _NEARBY_CHARACTERS = 3000
 _ONLY_CLOSERS = re.compile(r"""[ \t)\]}'"`;,:>]*""")
@@ -23,7 +21,7 @@ class Cursor:
     rest: str  # the line after it, without trailing space
     above: tuple[str, ...]  # the non-blank lines nearby, nearest first
     below: tuple[str, ...]  # likewise
-    language: str
+    language: Language
     is_prose: bool
     indent_unit: str | None
     in_empty_body: bool
@@ -43,7 +41,8 @@ def read_cursor(query: Query) -> Cursor:
         query.before[max(line_start - _NEARBY_CHARACTERS, 0) : line_start],
         query.after[line_end : line_end + _NEARBY_CHARACTERS],
     )
-    is_prose = query.language in PROSE_LANGUAGES and f"\n{query.before}".count("\n```") % 2 == 0
+    language = language_named(query.language)
+    is_prose = language.is_prose and f"\n{query.before}".count("\n```") % 2 == 0
     in_empty_body = (
         not (typed.strip() or is_prose)
         and bool(above and _BLOCK_OPENER.search(above[0][-200:]))
@@ -56,7 +55,7 @@ def read_cursor(query: Query) -> Cursor:
         rest=rest,
         above=above,
         below=below,
-        language=query.language,
+        language=language,
         is_prose=is_prose,
         indent_unit=indent_unit,
         in_empty_body=in_empty_body,

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from smol_lsp.inference.query import PromptStyle, Source
+from smol_lsp.inference.text.languages import language_named
 from smol_lsp.models.bundle import Markup
 
 # Text, which is encoded as plain text whatever it holds, or the id of a control token.
@@ -12,15 +13,6 @@ Part = str | int
 _FIM_SPELLINGS = ("<|fim_{}|>", "<fim_{}>")
 _CONTINUE = "Continue this text."
 _BARELY_BEGUN_CHARACTERS = 200
-_LINE_COMMENTS = {
-    language: opener
-    for opener, languages in {
-        "#": "python ruby sh shellscript toml yaml",
-        "--": "haskell lua sql",
-        "//": "c cpp csharp go java javascript javascriptreact kotlin rust swift typescript typescriptreact zig",
-    }.items()
-    for language in languages.split()
-}
 
 
 @dataclass(frozen=True)
@@ -62,8 +54,8 @@ def lay_out(markup: Markup, style: PromptStyle, around: Surroundings) -> list[Pa
 
 def _name_comment(around: Surroundings) -> str:
     """Only a file that has barely begun needs its name to show what it is."""
-    opener = _LINE_COMMENTS.get(around.language)
-    if opener is None or not around.path or around.characters_before > _BARELY_BEGUN_CHARACTERS:
+    opener = language_named(around.language).line_comment
+    if not opener or not around.path or around.characters_before > _BARELY_BEGUN_CHARACTERS:
         return ""
     return f"{opener} {around.path}\n"
 

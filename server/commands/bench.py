@@ -14,15 +14,15 @@ import numpy as np
 from rich.table import Table
 
 from smol_lsp.inference.model.local import LocalModel
-from smol_lsp.inference.runtime.device import default_threads
-from smol_lsp.server.commands.engine import open_engine
+from smol_lsp.inference.runtime.device import DEVICES
+from smol_lsp.inference.runtime.providers import default_threads
 from smol_lsp.server.measure.client import Client
 from smol_lsp.server.measure.corpus import SourceFile, read_files
 from smol_lsp.server.measure.rates import DECODE_STEPS, memory_bandwidth, model_rates, weight_bytes
 from smol_lsp.server.measure.suggesters import LlamaServer, OurServer
 from smol_lsp.server.measure.typist import REST_SECONDS, Tally, choose_passages, retype
 from smol_lsp.server.settings import Settings, as_json
-from smol_lsp.server.terminal import err, out
+from smol_lsp.server.terminal import err, load_with_progress, out
 
 _SCENARIOS = ("forward", "mixed", "hurried")
 _RATE_ROUNDS = 3
@@ -87,7 +87,7 @@ async def _measure(arguments: Namespace, settings: Settings, files: Sequence[Sou
 
 
 async def _raw_speed(settings: Settings, files: Sequence[SourceFile], peer_url: str | None) -> dict[str, Any]:
-    model = open_engine(settings, disk_cache=False).model
+    model = load_with_progress(settings.model_config())
     tokens = model.tokenizer.encode("".join(file.text for file in files)[:200_000])[: model.context_tokens]
     samples: dict[str, list[tuple[float, float]]] = {}
     # Taking turns gives both the same share of a noisy machine's moods.
@@ -99,7 +99,7 @@ async def _raw_speed(settings: Settings, files: Sequence[SourceFile], peer_url: 
             samples.setdefault(_PEER, []).append(await peer.rates(tokens, DECODE_STEPS))
             await peer.close()
     floor = None
-    if isinstance(model, LocalModel) and model.device == "cpu":
+    if isinstance(model, LocalModel) and DEVICES[model.device].is_host:
         floor = (
             1000
             * weight_bytes(settings.model, model.precision)

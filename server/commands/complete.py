@@ -9,15 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from smol_lsp.inference.cancel import CancelFlag
+from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.query import Piece, Query
 from smol_lsp.inference.text.cursor import read_cursor
+from smol_lsp.inference.text.languages import language_of_file
 from smol_lsp.inference.text.verdict import settled_text
 from smol_lsp.models.errors import SmolError
-from smol_lsp.server.commands.engine import open_engine
 from smol_lsp.server.keystroke.outcome import EXPLANATIONS
-from smol_lsp.server.languages import language_of
 from smol_lsp.server.settings import Settings
-from smol_lsp.server.terminal import err, printable
+from smol_lsp.server.terminal import err, load_with_progress, printable
 from smol_lsp.server.text_files import MOST_DOCUMENT_BYTES, decode, read_text
 from smol_lsp.server.workspace.context import shows_secret, window
 from smol_lsp.server.workspace.exclusions import is_excluded_by_name, is_excluded_on_disk
@@ -27,7 +27,7 @@ from smol_lsp.server.workspace.text_buffer import TextBuffer
 def run(arguments: Namespace, settings: Settings) -> int:
     query = _read_query(arguments.place, arguments.language, settings)
     started = time.perf_counter()
-    engine = open_engine(settings, settings.disk_cache)
+    engine = Engine(load_with_progress(settings.model_config()), settings.disk_cache)
     load_seconds = time.perf_counter() - started
     cursor, printed = read_cursor(query), ""
 
@@ -70,7 +70,7 @@ def run(arguments: Namespace, settings: Settings) -> int:
 def _read_query(place: str, language: str | None, settings: Settings) -> Query:
     name, line, column = _parse_place(place)
     path = None if name == "-" else Path(name).absolute()
-    language = language or (language_of(path) if path else "")
+    language = language or (language_of_file(path.name) if path else "")
     if path and (is_excluded_by_name(str(path), language, settings.exclude, Path.cwd()) or is_excluded_on_disk(path)):
         raise SmolError(f"{name}: {EXPLANATIONS['excluded']}")
     text = read_text(Path(name)) if path else decode(sys.stdin.buffer.read(MOST_DOCUMENT_BYTES + 1), "The input")

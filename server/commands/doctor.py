@@ -15,6 +15,7 @@ from typing import Literal
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.query import Query
+from smol_lsp.inference.runtime.device import CPU, DEVICES
 from smol_lsp.models.errors import describe
 from smol_lsp.models.home import cache_folder, config_file
 from smol_lsp.server.settings import Settings, file_layer, resolve
@@ -95,25 +96,19 @@ def _model(settings: Settings) -> Iterator[Finding]:
     try:
         # Imported here, as a broken runtime is one of the things to report.
         from smol_lsp.inference.completion.engine import Engine
-        from smol_lsp.inference.loading.loader import open_model
-        from smol_lsp.inference.loading.on_device import load
+        from smol_lsp.inference.loading.loader import load
     except (ImportError, OSError, AttributeError) as error:
         yield Finding("runtime", "problem", f"{describe(error)} Reinstall smol-lsp in a fresh environment.")
         return
-    config = settings.model_config()
     try:
         with model_progress() as report:
-            if config.endpoint:
-                opened = open_model(config, report, CancelFlag())
-                model, passed_over, running = opened.model, [], opened.explanation
-            else:
-                loaded = load(config, report)
-                model, passed_over = loaded.model, list(loaded.passed_over)
-                running = f"{settings.model} in {model.precision}, with {model.context_tokens} tokens of context"
-        for refusal in passed_over:
+            loaded = load(settings.model_config(), report)
+        model = loaded.model
+        for refusal in loaded.passed_over:
             yield Finding(refusal.device, "problem" if refusal.is_fault else "note", f"Not used. {refusal.reason}")
-        yield Finding(model.device, "ok", running)
-        if model.device == "cpu" and settings.device == "cpu":
+        running = f"{settings.model} in {model.precision}, with {model.context_tokens} tokens of context"
+        yield Finding(model.device, "ok", loaded.description if settings.endpoint else running)
+        if model.device == settings.device == CPU.name:
             yield from _unused_gpus()
         query = Query(_SAMPLE, "", language="python", options=settings.options(gated=False))
         completion = Engine(model).complete(query, CancelFlag())
@@ -131,6 +126,6 @@ def _model(settings: Settings) -> Iterator[Finding]:
 def _unused_gpus() -> Iterator[Finding]:
     from smol_lsp.inference.loading.on_device import check_device
 
-    for device in ("cuda", "webgpu"):
-        if check_device(device) is None:
-            yield Finding(device, "note", "A GPU is present, but `device` is cpu. Set it to auto to use the GPU.")
+    for device in DEVICES.values():
+        if not device.is_host and check_device(device) is None:
+            yield Finding(device.name, "note", "A GPU is present, but `device` is cpu. Set it to auto to use the GPU.")

@@ -11,12 +11,11 @@ from rich.table import Table
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.query import Completion, Options
-from smol_lsp.server.commands.engine import open_engine
 from smol_lsp.server.measure.corpus import read_files
 from smol_lsp.server.measure.scores import Score, score, summarize
 from smol_lsp.server.measure.tasks import Task, humaneval_tasks, is_humaneval, source_tasks, with_stale_suffix
 from smol_lsp.server.settings import Settings
-from smol_lsp.server.terminal import out, progress_bars
+from smol_lsp.server.terminal import load_with_progress, out, progress_bars
 
 _DEFAULT_CURSORS = 600
 _SHARES = ("exactMatch", "editSimilarity", "shown", "right")
@@ -27,7 +26,7 @@ def run(arguments: Namespace, settings: Settings) -> int:
     scores: defaultdict[tuple[str, float, str], list[Score]] = defaultdict(list)
     options = replace(settings.options(gated=True), without=frozenset(arguments.without))
     with arguments.details.open("w", encoding="utf-8") if arguments.details else nullcontext() as details:
-        engine = open_engine(settings, disk_cache=False)
+        engine = Engine(load_with_progress(settings.model_config()))
         with progress_bars() as bars:
             for task in bars.track(tasks, description="evaluating"):
                 # The gated run replays the other's predictions, so it costs almost nothing.

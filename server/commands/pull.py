@@ -6,10 +6,9 @@ from dataclasses import replace
 from smol_lsp.models import store
 from smol_lsp.models.bundle import TOKENIZER_ONLY
 from smol_lsp.models.sources.locate import locate
-from smol_lsp.server.commands.engine import open_engine
 from smol_lsp.server.commands.models import show
 from smol_lsp.server.settings import Settings
-from smol_lsp.server.terminal import out, printable
+from smol_lsp.server.terminal import load_with_progress, out, printable
 
 
 def run(arguments: Namespace, settings: Settings) -> int:
@@ -17,7 +16,7 @@ def run(arguments: Namespace, settings: Settings) -> int:
     if not settings.model_config().endpoint and not _is_built(settings.model):
         show(settings.model)
     # Only loading shows which device works, and so which bundle the editor will need.
-    model = open_engine(settings, disk_cache=False).model
+    model = load_with_progress(settings.model_config())
     out.print(printable(f"{settings.model} is ready on {model.device} in {model.precision}."))
     return 0
 

@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from smol_lsp.inference.text.languages import language_of_file
 from smol_lsp.models.errors import SmolError
-from smol_lsp.server.languages import language_of
 from smol_lsp.server.text_files import read_text
 from smol_lsp.server.workspace.exclusions import holds_private_key, is_excluded_by_name, is_excluded_on_disk
 
@@ -41,7 +41,7 @@ def read_files(paths: Sequence[Path], exclude: Sequence[str]) -> list[SourceFile
             raise SmolError(f"{given} does not exist.")
         root = given.absolute() if given.is_dir() else given.absolute().parent
         for path in _walk(root) if given.is_dir() else [given.absolute()]:
-            language = language_of(path)
+            language = language_of_file(path.name)
             if not language or is_excluded_by_name(str(path), language, exclude, root) or is_excluded_on_disk(path):
                 continue
             with suppress(SmolError, OSError):

@@ -8,17 +8,19 @@ from statistics import median
 import numpy as np
 
 from smol_lsp.inference.model.local import LocalModel
+from smol_lsp.inference.runtime.device import DEVICES
 from smol_lsp.models.build.formats import FORMATS
 from smol_lsp.models.summary import summarize
 
 DECODE_STEPS = 32
-_CHUNK_TOKENS = {"cpu": 256}
+_CPU_CHUNK_TOKENS = 256
 _BANDWIDTH_BYTES = 512 * 2**20
 
 
 def model_rates(model: LocalModel, tokens: list[int]) -> tuple[float, float]:
     """Seconds a token to prefill `tokens` in large chunks, and to decode after them without drafts."""
-    slot, chunk = model.kv.slots[0], _CHUNK_TOKENS.get(model.device, len(tokens))
+    slot = model.kv.slots[0]
+    chunk = _CPU_CHUNK_TOKENS if DEVICES[model.device].is_host else len(tokens)
 
     def prefill() -> None:
         for start in range(0, len(tokens), chunk):

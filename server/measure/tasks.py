@@ -10,7 +10,8 @@ from pathlib import Path
 
 from smol_lsp.inference.query import Query, Source
 from smol_lsp.inference.text.brackets import scan
-from smol_lsp.inference.text.cursor import PROSE_LANGUAGES, indentation
+from smol_lsp.inference.text.cursor import indentation
+from smol_lsp.inference.text.languages import language_named
 from smol_lsp.models.errors import SmolError
 from smol_lsp.server.measure.corpus import Line, SourceFile, sample_lines
 from smol_lsp.server.text_files import decode, normalized
@@ -80,9 +81,10 @@ def with_stale_suffix(task: Task, lines: int) -> Task:
     return replace(task, query=replace(task.query, after="\n".join([rest, *stale])))
 
 
-def auto_closers(line: str, column: int, language: str) -> str:
+def auto_closers(line: str, column: int, language_id: str) -> str:
     """The line's closers for what was opened on it before the cursor."""
-    is_prose = language in PROSE_LANGUAGES
+    language = language_named(language_id)
+    is_prose = language.is_prose
     opened = len(scan(line[:column], 0, language, is_prose).still_open)
     return "".join(line[column + index] for index in scan(line, column, language, is_prose).inherited[:opened])
 

@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import PurePath
 
 from smol_lsp.inference.query import Query, Source
+from smol_lsp.inference.text.languages import language_named
 from smol_lsp.server.settings import Settings
 from smol_lsp.server.text_files import normalized
 from smol_lsp.server.workspace.documents import Document, Documents
@@ -71,10 +72,10 @@ def snapshot(documents: Documents, document: Document, start: int, end: int, set
 
 
 def _are_kin(first: Document, second: Document) -> bool:
-    families = ({"c", "cpp"}, {"javascript", "javascriptreact", "typescript", "typescriptreact"})
-    if first.language == second.language:
-        return first.language != "plaintext" or PurePath(first.path).suffix == PurePath(second.path).suffix
-    return any({first.language, second.language} <= family for family in families)
+    one, other = language_named(first.language), language_named(second.language)
+    if one.id == other.id == "plaintext":
+        return PurePath(first.path).suffix == PurePath(second.path).suffix
+    return (one.family or one.id) == (other.family or other.id)
 
 
 def _excerpt_of(document: Document) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path, PurePath
 
 from pathspec import GitIgnoreSpec
 
+from smol_lsp.inference.text.languages import language_named
 from smol_lsp.models.errors import SmolError
 from smol_lsp.server.text_files import read_text
 
@@ -20,13 +21,12 @@ _SECRET_PATTERNS = """
 """
 _SECRETS = GitIgnoreSpec.from_lines(_SECRET_PATTERNS.split())
 _SECRET_NAMES = frozenset({"credentials", ".credentials", "secrets", ".secrets"})
-_SECRET_LANGUAGES = frozenset({"dotenv", "env", "pem", "netrc"})
 _PRIVATE_KEY = "PRIVATE KEY" + "-----"
 
 
 def is_excluded_by_name(path: str, language: str, patterns: Sequence[str], root: PurePath | None) -> bool:
     whole = PurePath(path)
-    if language in _SECRET_LANGUAGES or whole.name.lower() in _SECRET_NAMES or _SECRETS.match_file(path.lower()):
+    if language_named(language).is_secret or whole.name.lower() in _SECRET_NAMES or _SECRETS.match_file(path.lower()):
         return True
     relative = whole.relative_to(root) if root and whole.is_relative_to(root) else whole
     return bool(patterns) and _compiled(tuple(patterns)).match_file(relative)

@@ -6,9 +6,11 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from smol_lsp.inference.loading.on_device import check_device, load
+from smol_lsp.inference.loading.loader import load
+from smol_lsp.inference.loading.on_device import check_device
 from smol_lsp.inference.query import ModelConfig
-from smol_lsp.inference.runtime import cuda_session, device
+from smol_lsp.inference.runtime import cuda_session, providers
+from smol_lsp.inference.runtime.device import CPU, WEBGPU
 from smol_lsp.inference.runtime.session import NonFiniteError
 from smol_lsp.models.build.writer import GraphWriter
 from smol_lsp.models.bundle import GREEDY_GRAPH_FILE
@@ -26,7 +28,7 @@ def sessions(tiny_model, monkeypatch):
     monkeypatch.setattr(cuda_session, "OrtValue", on_host)
     bundle = ensure_bundle(tiny_model, "float32")
     greedy = onnxruntime.InferenceSession(bundle.folder / GREEDY_GRAPH_FILE, providers=["CPUExecutionProvider"])
-    both = cuda_session.CudaSession(greedy, bundle.shape), device.open_session(bundle, "cpu", None)
+    both = cuda_session.CudaSession(greedy, bundle.shape), providers.open_session(bundle, CPU, None)
     return [(session, session.allocate(1700)) for session in both]
 
 
@@ -65,7 +67,7 @@ def test_a_software_renderer_is_passed_over(monkeypatch, kind, vendor):
     hardware = SimpleNamespace(type=getattr(onnxruntime.OrtHardwareDeviceType, kind), vendor_id=vendor)
     adapter = SimpleNamespace(ep_name="WebGpuExecutionProvider", device=hardware)
     monkeypatch.setattr(onnxruntime, "get_ep_devices", lambda: [adapter])
-    refusal = check_device("webgpu")
+    refusal = check_device(WEBGPU)
     assert "software renderer" in refusal.reason and not refusal.is_fault
 
 
@@ -76,7 +78,7 @@ def test_a_silent_fall_back_from_cuda_is_caught(tiny_model, monkeypatch):
         return create(graph, options, providers=["CPUExecutionProvider"])
 
     monkeypatch.setattr(GraphWriter, "fuse", lambda *arguments: None)
-    monkeypatch.setattr(device, "require", lambda name: None)
+    monkeypatch.setattr(providers, "require", lambda name: None)
     monkeypatch.setattr(onnxruntime, "InferenceSession", on_the_cpu)
     with pytest.raises(SmolError, match="fell back to CPUExecutionProvider"):
         load(ModelConfig(tiny_model, "cuda"))

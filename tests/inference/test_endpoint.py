@@ -16,7 +16,7 @@ from smol_lsp.inference.cancel import CancelFlag, CancelledError
 from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.endpoint import connection
 from smol_lsp.inference.loading import lifecycle
-from smol_lsp.inference.loading.loader import open_model
+from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.query import ModelConfig, Options
 from smol_lsp.inference.tokens.healing import Prompt
 from smol_lsp.models.errors import SmolError
@@ -77,7 +77,7 @@ def mock(monkeypatch):
 
 
 def remote(model, url):
-    return open_model(ModelConfig(model, endpoint=url), ignore_progress, CancelFlag()).model
+    return load(ModelConfig(model, endpoint=url), ignore_progress, CancelFlag()).model
 
 
 def suggest(model, marked, **options):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from smol_lsp.inference.cancel import CancelFlag, CancelledError
-from smol_lsp.inference.loading.on_device import load
+from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.query import ModelConfig, Options
 from smol_lsp.inference.runtime.kv_cache import KvCache, common_length
 from smol_lsp.inference.runtime.speed import Speed

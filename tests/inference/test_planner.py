@@ -7,7 +7,7 @@ import pytest
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.completion import disk_cache
 from smol_lsp.inference.completion.engine import Engine
-from smol_lsp.inference.loading.on_device import load
+from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.query import ModelConfig
 from smol_lsp.inference.runtime.speed import Speed
 from support.scripted import query_at

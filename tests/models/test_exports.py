@@ -9,7 +9,7 @@ from onnx.reference import ReferenceEvaluator
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.completion.engine import Engine
-from smol_lsp.inference.loading.on_device import load
+from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.query import ModelConfig, Options, Query
 from smol_lsp.models.errors import SmolError
 from support.checkpoints import tiny_tokenizer

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from smol_lsp.inference.loading.on_device import load
+from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.query import ModelConfig
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 from smol_lsp.models.errors import SmolError

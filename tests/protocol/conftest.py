@@ -12,11 +12,11 @@ def model(monkeypatch):
     scripted = ScriptedModel()
     scripted.loads = 0
 
-    def open_model(*arguments):
+    def load(*arguments):
         scripted.loads += 1
-        return loader.Opened(scripted, "Scripted.")
+        return loader.Loaded(scripted, "Scripted.")
 
-    monkeypatch.setattr(loader, "open_model", open_model)
+    monkeypatch.setattr(loader, "load", load)
     return scripted
 
 

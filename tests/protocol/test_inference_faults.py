@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from smol_lsp.inference.runtime import device
+from smol_lsp.inference.runtime import providers
+from smol_lsp.inference.runtime.device import CPU, WEBGPU
 from smol_lsp.inference.runtime.kv_cache import KvCache
 
 
@@ -57,10 +58,9 @@ def test_the_session_is_rebuilt(editor, faults, settings, fault, cause):
 @pytest.fixture
 def pretend_gpu(monkeypatch):
     """The CPU's session under WebGPU's name."""
-    require, open_session = device.require, device.open_session
-    monkeypatch.setattr(device, "require", lambda name: None if name == "webgpu" else require(name))
-    monkeypatch.setattr(device, "open_session", lambda bundle, name, threads: open_session(bundle, "cpu", threads))
-    monkeypatch.setitem(device.PRECISIONS, "cuda", ("float16",))
+    require, open_session = providers.require, providers.open_session
+    monkeypatch.setattr(providers, "require", lambda name: None if name is WEBGPU else require(name))
+    monkeypatch.setattr(providers, "open_session", lambda bundle, name, threads: open_session(bundle, CPU, threads))
 
 
 def test_a_device_that_keeps_failing_is_left_for_the_cpu(editor, faults, settings, pretend_gpu):
@@ -73,16 +73,16 @@ def test_a_device_that_keeps_failing_is_left_for_the_cpu(editor, faults, setting
 
 
 def test_a_device_whose_output_is_wrong_is_passed_over(editor, settings, pretend_gpu, monkeypatch):
-    open_session = device.open_session
+    open_session = providers.open_session
 
     def garbling(bundle, name, threads):
         session = open_session(bundle, name, threads)
-        if name == "webgpu":
+        if name is WEBGPU:
             run = session.run
             session.run = lambda buffer, past, ids, *others: run(buffer, past, [token + 1 for token in ids], *others)
         return session
 
-    monkeypatch.setattr(device, "open_session", garbling)
+    monkeypatch.setattr(providers, "open_session", garbling)
     editor.start(settings).open("total = ‸")
     assert editor.ask(invoked=True)
     assert editor.wait_state("ready")["device"] == "cpu"

@@ -71,9 +71,9 @@ def test_a_block_follows_an_accept_and_one_line_follows_typing(editor, model):
 
 
 def test_an_automatic_request_does_not_wait_for_the_load(editor, model, monkeypatch):
-    model.script, open_model = "1\n", loader.open_model
+    model.script, load = "1\n", loader.load
     model.may_step.clear()
-    monkeypatch.setattr(loader, "open_model", lambda *arguments: model.may_step.wait() and open_model(*arguments))
+    monkeypatch.setattr(loader, "load", lambda *arguments: model.may_step.wait() and load(*arguments))
     editor.start(SETTINGS).open("total = ‸")
     waiting = editor.start_asking(invoked=True)
     assert editor.ask() == []
@@ -173,9 +173,9 @@ def test_a_file_leaves_the_prompt_as_soon_as_it_is_excluded(editor, model):
 
 
 def test_a_request_that_waits_for_the_load_is_released_by_an_edit(editor, model, monkeypatch):
-    open_model = loader.open_model
+    load = loader.load
     model.may_step.clear()
-    monkeypatch.setattr(loader, "open_model", lambda *arguments: model.may_step.wait() and open_model(*arguments))
+    monkeypatch.setattr(loader, "load", lambda *arguments: model.may_step.wait() and load(*arguments))
     editor.start(SETTINGS).open("total = ‸")
     waiting = editor.start_asking(invoked=True)
     editor.wait_state("loading")

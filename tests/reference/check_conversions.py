@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from reference import cases
 from reference.llama_cpp import llama_server
 
-from smol_lsp.inference.loading.on_device import load
+from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.query import ModelConfig
 
 MODEL = "SmolLM2-135M-Instruct"

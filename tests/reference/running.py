@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from smol_lsp.inference.runtime.device import open_session
+from smol_lsp.inference.runtime.device import CPU
+from smol_lsp.inference.runtime.providers import open_session
 
 
 def session_logits(session, ids, rows):
@@ -11,7 +12,7 @@ def session_logits(session, ids, rows):
 
 
 def bundle_logits(bundle, ids, rows):
-    return session_logits(open_session(bundle, "cpu", None), ids, rows)
+    return session_logits(open_session(bundle, CPU, None), ids, rows)
 
 
 def relative_error(found, expected):

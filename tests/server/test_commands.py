@@ -9,7 +9,6 @@ import pytest
 
 from smol_lsp.inference.loading import loader
 from smol_lsp.server.cli import main
-from smol_lsp.server.commands import engine
 from smol_lsp.server.measure import typist
 from smol_lsp.server.measure.tasks import auto_closers
 from smol_lsp.server.terminal import printable
@@ -22,7 +21,7 @@ SOURCE = "# café\ndef mean(values):\n\treturn sum()\n"
 @pytest.fixture
 def model(monkeypatch):
     scripted = ScriptedModel("values) / 2\n")
-    monkeypatch.setattr(engine, "open_model", lambda *arguments: loader.Opened(scripted, "Scripted."))
+    monkeypatch.setattr(loader, "load", lambda *arguments: loader.Loaded(scripted, "Scripted."))
     return scripted
 
 
@@ -99,11 +98,13 @@ def test_doctor_passes_without_a_gpu_and_names_a_runtime_clash(run, tiny_model, 
 
 
 def test_doctor_names_a_missing_cuda_library(run, tiny_model, monkeypatch):
-    from smol_lsp.inference.runtime import device
+    from smol_lsp.inference.runtime import providers
 
-    monkeypatch.setattr(device, "_require_cuda_driver", lambda: None)
-    monkeypatch.setattr(device.onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
-    monkeypatch.setattr(device.onnxruntime, "preload_dlls", lambda: print("Failed to load libcublas.so.13: not found"))
+    monkeypatch.setattr(providers, "_require_cuda_driver", lambda: None)
+    monkeypatch.setattr(providers.onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
+    monkeypatch.setattr(
+        providers.onnxruntime, "preload_dlls", lambda: print("Failed to load libcublas.so.13: not found")
+    )
     status, out, _ = run("doctor", "--model", tiny_model)
     assert status == 0 and "libcublas.so.13" in out and "`cuda` extra" in out
 
@@ -175,7 +176,7 @@ def audit(event, arguments):
     if event == "import" and arguments[0] in ("onnxruntime", "huggingface_hub"):
         print(arguments[0], os.environ.get("ORT_DISABLE_TELEMETRY"), os.environ.get("HF_HUB_DISABLE_TELEMETRY"))
 sys.addaudithook(audit)
-import smol_lsp.inference.runtime.device, smol_lsp.models.sources.download
+import smol_lsp.inference.runtime.providers, smol_lsp.models.sources.download
 """
     printed = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True, check=True).stdout
     assert set(printed.splitlines()) == {"onnxruntime 1 1", "huggingface_hub 1 1"}

@@ -1,0 +1,143 @@
+"""Opens a bundle on a device, and makes sure that it really runs there."""
+
+import contextlib
+import ctypes
+import io
+import os
+import sys
+from functools import cache
+
+import numpy as np
+import onnxruntime
+import psutil
+
+from smol_lsp.inference.runtime.cuda_session import CudaSession
+from smol_lsp.inference.runtime.device import CUDA, WEBGPU, Device
+from smol_lsp.inference.runtime.session import QUIET, Buffer, PlainSession, Session
+from smol_lsp.models.bundle import GRAPH_FILE, GREEDY_GRAPH_FILE, PROBE_FILE, Bundle
+from smol_lsp.models.errors import SmolError
+
+CUDA_FIX = "Install smol-lsp with the `cuda` extra, which brings CUDA's libraries."
+# Past this, a small model's pass is bound by memory and by waking threads.
+_MOST_THREADS = 8
+_LEAST_PROBE_CORRELATION = 0.8
+_SOFTWARE_VENDORS = {0x10005: "Mesa", 0x1414: "Microsoft", 0x1AE0: "Google"}
+
+
+class NoDeviceError(SmolError):
+    """The machine has no such hardware, which is nobody's fault."""
+
+
+def require(device: Device) -> None:
+    """The cheap checks, made before a bundle is built for the device."""
+    onnxruntime.set_default_logger_severity(QUIET)
+    if device is CUDA:
+        _require_cuda_driver()
+        _require_cuda_libraries()
+    elif device is WEBGPU:
+        _webgpu_adapter()
+
+
+def open_session(bundle: Bundle, device: Device, threads: int | None) -> Session:
+    for name, value in device.tuning.items():
+        os.environ.setdefault(name, value)
+    options = session_options(threads if device.is_host else 1)
+    providers: list[object] | None = [device.provider]
+    if device is CUDA:
+        providers = [(device.provider, {"enable_cuda_graph": "1"})]
+    elif device is WEBGPU:
+        # A plug-in is chosen through the options.
+        options.add_provider_for_devices([_webgpu_adapter()], {})
+        providers = None
+    else:
+        # Plans for each input length would each keep memory.
+        options.enable_mem_pattern = False
+    graph = bundle.folder / (GREEDY_GRAPH_FILE if device.captures_graphs else GRAPH_FILE)
+    session = onnxruntime.InferenceSession(graph, options, providers=providers, enable_fallback=False)
+    check_provider(session, device)
+    if device.captures_graphs:
+        return CudaSession(session, bundle.shape)
+    return PlainSession(session, bundle.shape, device)
+
+
+def session_options(threads: int | None) -> onnxruntime.SessionOptions:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = QUIET
+    options.intra_op_num_threads = threads or default_threads()
+    # Threads spin between a pass's operators, and must sleep when it ends.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return options
+
+
+def check_provider(session: onnxruntime.InferenceSession, device: Device) -> None:
+    running = session.get_providers()[0]
+    if running != device.provider:
+        raise SmolError(f"ONNX Runtime fell back to {running}.")
+
+
+def check_output(session: Session, buffer: Buffer, bundle: Bundle) -> list[int]:
+    """Compares a prefill and a decoding step with float32, and returns the tokens that it used."""
+    with np.load(bundle.folder / PROBE_FILE) as probe:
+        ids: list[int] = probe["ids"].tolist()
+        expected = probe["logits"]
+    session.run(buffer, 0, ids[:-1], 0, False, None)
+    logits = session.run(buffer, len(ids) - 1, ids[-1:], 1, True, None)[0].logits
+    assert logits is not None
+    with np.errstate(all="ignore"):
+        correlation = np.corrcoef(logits[: len(expected)], expected)[0, 1]
+    if not correlation >= _LEAST_PROBE_CORRELATION:
+        raise SmolError(f"Its output is wrong (correlation {correlation:.2f} with the float32 reference).")
+    return ids
+
+
+def default_threads() -> int:
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(psutil.cpu_count(logical=False) or allowed, allowed, _MOST_THREADS)
+
+
+def _require_cuda_driver() -> None:
+    try:
+        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        raise NoDeviceError("No NVIDIA driver is installed.") from None
+    if status := driver.cuInit(0):
+        raise NoDeviceError(f"The NVIDIA driver has no usable GPU (CUDA error {status}).")
+
+
+def _require_cuda_libraries() -> None:
+    if CUDA.provider not in onnxruntime.get_available_providers():
+        raise SmolError("This ONNX Runtime has no CUDA. Uninstall `onnxruntime` and reinstall `onnxruntime-gpu`.")
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        onnxruntime.preload_dlls()
+    if missing := [line for line in printed.getvalue().splitlines() if line.startswith("Failed to load")]:
+        raise SmolError(f"{missing[0].partition(':')[0]}. {CUDA_FIX}")
+
+
+@cache
+def _register_webgpu() -> None:
+    try:
+        import onnxruntime_ep_webgpu
+    except ImportError:
+        raise NoDeviceError("There is no WebGPU plug-in for this platform.") from None
+    onnxruntime.register_execution_provider_library("webgpu", onnxruntime_ep_webgpu.get_library_path())
+
+
+def _webgpu_adapter() -> onnxruntime.OrtEpDevice:
+    _register_webgpu()
+    adapters = [found for found in onnxruntime.get_ep_devices() if found.ep_name == WEBGPU.provider]
+    if not adapters:
+        raise NoDeviceError("No GPU was found.")
+    for adapter in adapters:
+        is_gpu = adapter.device.type == onnxruntime.OrtHardwareDeviceType.GPU
+        if is_gpu and adapter.device.vendor_id not in _SOFTWARE_VENDORS:
+            if sys.platform == "linux":
+                _require_vulkan()
+            return adapter
+    raise NoDeviceError("The only adapter is a software renderer, which is slower than the CPU.")
+
+
+def _require_vulkan() -> None:
+    try:
+        ctypes.CDLL("libvulkan.so.1")
+    except OSError:
+        raise SmolError("The Vulkan loader is missing. Install it (libvulkan1 on Debian).") from None
