@@ -8,6 +8,8 @@ from pathlib import Path
 from smol_lsp.models.errors import SmolError
 
 FORMAT_VERSION = 1
+# Raise this when the builder's output changes, so that users' bundles are built again.
+BUILDER_VERSION = 1
 MANIFEST_FILE = "manifest.json"
 GRAPH_FILE = "model.onnx"
 GREEDY_GRAPH_FILE = "greedy.onnx"
@@ -61,6 +63,12 @@ class Bundle:
     def changed_files(self) -> list[str]:
         """Reads every byte, so it is for when something is already wrong."""
         return [name for name, checksum in self.checksums.items() if _checksum(self.folder / name) != checksum]
+
+
+def bundle_folders(home: Path, precision: str) -> list[Path]:
+    """Where this builder puts a bundle, and then where each earlier one did. `home` names the revision."""
+    later = [home / f"{precision}-v{version}" for version in range(BUILDER_VERSION, 1, -1)]
+    return [*later, home / precision]
 
 
 def seal(folder: Path, model: str, precision: str, shape: Shape, markup: Markup) -> None:

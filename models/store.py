@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
-from smol_lsp.models.bundle import MANIFEST_FILE, TOKENIZER_ONLY, Bundle, DamagedBundleError, Markup, open_bundle
+from smol_lsp.models.bundle import (
+    MANIFEST_FILE,
+    TOKENIZER_ONLY,
+    Bundle,
+    DamagedBundleError,
+    Markup,
+    bundle_folders,
+    open_bundle,
+)
 from smol_lsp.models.errors import DamagedFileError, SmolError
 from smol_lsp.models.home import cache_folder
 from smol_lsp.models.progress import Progress, Report, ignore_progress
@@ -34,21 +42,19 @@ def ensure_bundle(model: str, precision: str, report: Report = ignore_progress) 
     location = locate(model)
     if export_file(model) and precision != TOKENIZER_ONLY:
         raise SmolError(f"{location.name} is a ready-made export, which can't be built in {precision}.")
-    home = home_of(location)
+    current, *earlier = bundle_folders(home_of(location), precision)
+    with suppress(DamagedBundleError, OSError):
+        return open_bundle(current)
+    outdated = _first_whole(earlier)
+    # An upgrade alone never needs the network, nor stops a model that worked.
+    if outdated and stored_checkpoint(location) is None:
+        return outdated
     try:
-        with suppress(DamagedBundleError):
-            return open_bundle(home / precision)
-        with _locked(home, report):
-            with suppress(DamagedBundleError):
-                return open_bundle(home / precision)
-            _remove_outdated(location, home)
-            _make(location, precision, home, report)
-    except OSError as error:
-        raise SmolError(
-            f"Could not store the model in {models_folder()}: {error.strerror or error}. "
-            "Free some space or fix the folder's permissions, or set SMOL_LSP_HOME to another folder."
-        ) from error
-    return open_bundle(home / precision)
+        return _build_once(location, precision, current, report)
+    except SmolError:
+        if outdated is None:
+            raise
+    return outdated
 
 
 def ensure_tokenizer(model: str, report: Report = ignore_progress) -> tuple[Path, Markup]:
@@ -101,6 +107,31 @@ def remove(home: Path) -> None:
         home.rmdir()
 
 
+def _first_whole(folders: list[Path]) -> Bundle | None:
+    for folder in folders:
+        with suppress(DamagedBundleError, OSError):
+            return open_bundle(folder)
+    return None
+
+
+def _build_once(location: Location, precision: str, folder: Path, report: Report) -> Bundle:
+    home = folder.parent
+    try:
+        with _locked(home, report):
+            with suppress(DamagedBundleError):
+                return open_bundle(folder)
+            _remove_outdated(location, home)
+            _make(location, precision, folder, report)
+            for replaced in bundle_folders(home, precision)[1:]:
+                shutil.rmtree(replaced, ignore_errors=True)
+    except OSError as error:
+        raise SmolError(
+            f"Could not store the model in {models_folder()}: {error.strerror or error}. "
+            "Free some space or fix the folder's permissions, or set SMOL_LSP_HOME to another folder."
+        ) from error
+    return open_bundle(folder)
+
+
 @contextmanager
 def _locked(home: Path, report: Report) -> Iterator[None]:
     cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -128,9 +159,10 @@ def _remove_outdated(location: Location, home: Path) -> None:
                 remove(other)
 
 
-def _make(location: Location, precision: str, home: Path, report: Report) -> None:
+def _make(location: Location, precision: str, folder: Path, report: Report) -> None:
     from smol_lsp.models.build.builder import build, build_tokenizer
 
+    home = folder.parent
     staging = home / ".building"
     shutil.rmtree(staging, ignore_errors=True)
     staging.mkdir()
@@ -140,8 +172,8 @@ def _make(location: Location, precision: str, home: Path, report: Report) -> Non
             build_tokenizer(checkpoint, location.name, staging)
         else:
             build(checkpoint, location.name, precision, staging, report)
-        shutil.rmtree(home / precision, ignore_errors=True)
-        staging.rename(home / precision)
+        shutil.rmtree(folder, ignore_errors=True)
+        staging.rename(folder)
     except DamagedFileError:
         # The next try must fetch the files again. A local model has no such folder.
         shutil.rmtree(home / _CHECKPOINT_FOLDER, ignore_errors=True)

@@ -10,6 +10,7 @@ import pytest
 from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.query import ModelConfig
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
+from smol_lsp.models import bundle, store
 from smol_lsp.models.errors import SmolError
 from smol_lsp.models.store import ensure_bundle, ensure_tokenizer, models_folder
 from support.checkpoints import TINY_CONFIG, tiny_tensors, write_checkpoint
@@ -71,6 +72,28 @@ def test_a_bundle_from_a_newer_version_is_left_alone(tiny_model):
     manifest.write_text(json.dumps({"format": 99}))
     with pytest.raises(SmolError, match="Upgrade smol-lsp"):
         ensure_bundle(tiny_model, "float32")
+
+
+def test_a_changed_builder_replaces_the_bundle(tiny_model, monkeypatch):
+    old = ensure_bundle(tiny_model, "float32")
+    assert old.folder.name == "float32"
+    monkeypatch.setattr(bundle, "BUILDER_VERSION", 2)
+    new = ensure_bundle(tiny_model, "float32")
+    assert new.identity != old.identity
+    assert store.bundles_in(new.folder.parent) == [new]
+
+
+@pytest.mark.parametrize("obstacle", ["no download", "a failing build"])
+def test_an_earlier_builders_bundle_opens_where_no_other_can_be_had(obstacle, program, hub, monkeypatch):
+    program.succeeds("pull", REPOSITORY)
+    old = ensure_bundle(REPOSITORY, "int8")
+    if obstacle == "no download":
+        shutil.rmtree(old.folder.parent / "checkpoint")
+    else:
+        (old.folder.parent / "checkpoint/config.json").write_bytes(WEB_PAGE)
+    monkeypatch.setattr(bundle, "BUILDER_VERSION", 2)
+    monkeypatch.setattr(store, "_download", None)
+    assert ensure_bundle(REPOSITORY, "int8") == old
 
 
 def test_a_damaged_download_is_fetched_again(program, home, hub):
