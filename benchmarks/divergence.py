@@ -21,6 +21,7 @@ from smol_lsp.models.errors import SmolError
 from smol_lsp.models.store import ensure_bundle
 from smol_lsp.server.measure.corpus import read_files
 from smol_lsp.server.measure.tasks import humaneval_tasks, is_humaneval, source_tasks
+from smol_lsp.server.settings.schema import Settings
 
 MOST_ANSWER_TOKENS = 32
 SOURCE_CURSORS = 48
@@ -58,7 +59,7 @@ def log_softmax(logits):
 def read_tasks(paths, count, seed):
     tasks = [task for path in filter(is_humaneval, paths) for task in humaneval_tasks(path, count, seed)]
     if folders := [path for path in paths if not is_humaneval(path)]:
-        tasks += source_tasks(read_files(folders, ()), count or SOURCE_CURSORS, seed, ["rest"])
+        tasks += source_tasks(read_files(folders, Settings()), count or SOURCE_CURSORS, seed, ["rest"])
     return tasks
 
 

@@ -15,13 +15,14 @@ from smol_lsp.models.catalog import DEFAULT_MODEL
 from smol_lsp.server.commands.evaluate import answer
 from smol_lsp.server.measure.corpus import read_files
 from smol_lsp.server.measure.tasks import source_tasks
+from smol_lsp.server.settings.schema import Settings
 
 CURSORS = 30
 
 model = load(ModelConfig(DEFAULT_MODEL, *sys.argv[2:3], context_tokens=640)).model
 assert isinstance(model, LocalModel)
 totals = {"with drafts": [0.0, 0], "without": [0.0, 0]}
-for task in source_tasks(read_files([Path(sys.argv[1])], ()), CURSORS, 0, ["rest"]):
+for task in source_tasks(read_files([Path(sys.argv[1])], Settings()), CURSORS, 0, ["rest"]):
     model.prefill(Engine(model).planner.plan(task.query).prompt.tokens, CancelFlag())
     for name, without in zip(totals, (frozenset(), frozenset({"drafts"})), strict=True):
         model.predictions.clear()

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Literal, Protocol
 
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.query import Completion, ModelConfig, Piece, Query
+from smol_lsp.inference.query import Completion, ModelConfig, Query
 from smol_lsp.models.errors import SmolError
 
-OnPieces = Callable[[tuple[Piece, ...]], object]
+# Told all that has been prefetched so far.
+OnProgress = Callable[[Completion], object]
 
 
 class UnavailableError(SmolError):
@@ -18,6 +20,10 @@ class UnavailableError(SmolError):
     def __init__(self, message: str, retry_seconds: float = 0) -> None:
         super().__init__(message)
         self.retry_seconds = retry_seconds
+
+
+class DeviceError(SmolError):
+    """A pass failed, so the session's state is unknown. Passes see only token ids, so this quotes no document."""
 
 
 @dataclass(frozen=True)
@@ -30,11 +36,20 @@ class BackendState:
     warning: str | None = None
 
 
-@dataclass(frozen=True)
-class Job:
-    """`result` is always set: to None when the job was cancelled or superseded, or failed."""
+class Priority(IntEnum):
+    """Most urgent first. A job interrupts a less urgent one, and waits behind any other."""
 
-    query: Query
+    # An editor is waiting for it.
+    REQUEST = 0
+    # An edit announced a request that has not come yet.
+    SPECULATION = 1
+    IDLE = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """`result` is always set: to None when the job was cancelled, or failed, or is idle work."""
+
     result: Future[Completion | None] = field(default_factory=Future)
     cancel: CancelFlag = field(default_factory=CancelFlag)
 
@@ -46,14 +61,19 @@ class Backend(Protocol):
 
     def start_loading(self) -> None: ...
 
-    def submit(self, query: Query) -> Job:
-        """Supersedes the job before it."""
+    def submit(self, query: Query, priority: Priority) -> Job: ...
 
-    def look_ahead(self, query: Query, on_pieces: OnPieces) -> None:
-        """Uses idle time for what is likely to be asked after `query`."""
+    def promote(self, job: Job) -> bool:
+        """Makes speculation a request. False where it was interrupted already."""
 
-    def rest(self) -> None:
-        """Stops looking ahead."""
+    def save_answer(self, query: Query) -> Job:
+        """Idle work: stores the last answer, if `query` still permits what it was made from."""
+
+    def look_ahead(self, query: Query, on_progress: OnProgress) -> Job:
+        """Idle work: computes what is likely to be asked after `query`."""
+
+    def save_kv_snapshot(self, query: Query) -> Job:
+        """Idle work, which can't be interrupted."""
 
     def unload(self) -> None: ...
 

@@ -1,6 +1,7 @@
 """The frozen values that cross between the event loop and the worker."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 Multiline = Literal["auto", "always", "never"]
@@ -42,9 +43,35 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Source:
-    path: str
+class Passage:
+    """A few lines that look like those around the cursor."""
+
+    # The identity of the document that it is from, and the name that a prompt may show for it.
+    source: str
+    label: str
     text: str
+    # For one from the query's own document: the characters from the cursor's line to its middle, negative above.
+    distance: int = 0
+
+
+@dataclass(frozen=True)
+class PromptPart:
+    # "restored" is all that comes before the prefix, in a KV snapshot that doesn't list its parts.
+    kind: Literal["template", "suffix", "passage", "name", "cells", "prefix", "restored"]
+    text: str
+    # Empty for the model's own markers and template.
+    source: str = ""
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The text that passages may come from now, by its document's identity."""
+
+    texts: Mapping[str, str] = field(default_factory=dict)
+
+    def still_hold(self, prompt: Iterable[PromptPart]) -> bool:
+        """The one rule for staleness: whatever was made from a prompt is valid while this is true."""
+        return all(part.text in self.texts.get(part.source, "") for part in prompt if part.kind == "passage")
 
 
 @dataclass(frozen=True)
@@ -58,7 +85,9 @@ class Query:
     # Tells documents apart across requests and restarts.
     document: str = ""
     earlier_cells: str = ""
-    related: tuple[Source, ...] = ()
+    # Best first. Neither of these is compared, as an edit in another file doesn't change the question.
+    passages: tuple[Passage, ...] = field(default=(), compare=False)
+    sources: Sources = field(default=Sources(), compare=False)
     # An invoked query gets the full, current context however long that takes.
     invoked: bool = True
     after_accept: bool = False
@@ -101,3 +130,4 @@ class Completion:
     # All that the model wrote for the first item, shown or not.
     pieces: tuple[Piece, ...] = ()
     usage: Usage = Usage()
+    prompt: tuple[PromptPart, ...] = ()

@@ -1,43 +1,47 @@
-"""The one thread that owns the model, fed by a mailbox in which the newest request wins."""
+"""The one thread that owns the model, and runs the most urgent job on it."""
 
-import logging
 import threading
 import time
-import traceback
 from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
 
-from smol_lsp.inference.backend import BackendState, Job, OnPieces, UnavailableError
+from smol_lsp.inference.backend import BackendState, Job, OnProgress, Priority
 from smol_lsp.inference.cancel import CancelFlag, CancelledError
 from smol_lsp.inference.completion import disk_cache
 from smol_lsp.inference.loading.lifecycle import Lifecycle
-from smol_lsp.inference.query import ModelConfig, Query
-from smol_lsp.models.errors import describe
+from smol_lsp.inference.query import Completion, ModelConfig, Query
 
 if TYPE_CHECKING:
     from smol_lsp.inference.completion.engine import Engine
 
-_log = logging.getLogger(__name__)
+_Step = Callable[[], object]
+_Work = Callable[["Engine", CancelFlag], Completion | None]
 
-# A snapshot is tens of megabytes and can't be interrupted, so it waits for a real pause.
-_SNAPSHOT_AFTER_SECONDS = 1.5
-_Work = Callable[[], object]
+
+@dataclass(eq=False)
+class _Entry:
+    priority: Priority
+    work: _Work
+    # Asked for by hand, so worth a load even while loading is paused.
+    is_invoked: bool = False
+    job: Job = field(default_factory=Job)
 
 
 class Worker:
     def __init__(self, on_state: Callable[[BackendState], None]) -> None:
         self._lifecycle = Lifecycle(on_state)
-        self._mailbox = threading.Condition()
+        self._lock = threading.Condition()
         self._config: ModelConfig | None = None
         self._idle_unload_seconds = 0.0
-        self._chores: deque[_Work] = deque()
+        # Unloading and clearing, which come before any job.
+        self._chores: deque[_Step] = deque()
         self._wants_model = False
-        self._waiting: Job | None = None
-        self._ahead: tuple[Query, OnPieces] | None = None
-        self._unsaved: Query | None = None
-        self._job_flag, self._idle_flag, self._load_flag = CancelFlag(), CancelFlag(), CancelFlag()
+        self._load_flag = CancelFlag()
+        # The jobs that are waiting or running, oldest first.
+        self._queue: list[_Entry] = []
         self._last_used = time.monotonic()
         self._closed = False
         # A daemon, so that no download, build or pass keeps the process from exiting.
@@ -45,141 +49,140 @@ class Worker:
         self._thread.start()
 
     def configure(self, config: ModelConfig, idle_unload_seconds: float) -> None:
-        with self._mailbox:
+        with self._lock:
             self._idle_unload_seconds = idle_unload_seconds
             if self._config not in (None, config):
                 self.unload()
             self._config = config
-            self._mailbox.notify()
+            self._lock.notify()
 
     def start_loading(self) -> None:
-        with self._mailbox:
-            self._wants_model, self._last_used = True, time.monotonic()
-            self._mailbox.notify()
+        with self._lock:
+            self._wants_model = True
+            self._last_used = time.monotonic()
+            self._lock.notify()
 
-    def submit(self, query: Query) -> Job:
-        job = Job(query)
-        with self._mailbox:
-            self._supersede()
-            self._waiting, self._job_flag, self._last_used = job, job.cancel, time.monotonic()
-            self._mailbox.notify()
-        return job
+    def submit(self, query: Query, priority: Priority) -> Job:
+        return self._enqueue(_Entry(priority, lambda engine, cancel: engine.complete(query, cancel), query.invoked))
 
-    def look_ahead(self, query: Query, on_pieces: OnPieces) -> None:
-        with self._mailbox:
-            self._idle_flag.set()
-            self._ahead, self._last_used = (query, on_pieces), time.monotonic()
-            self._mailbox.notify()
+    def promote(self, job: Job) -> bool:
+        with self._lock:
+            if job.cancel.is_set():
+                return False
+            for entry in self._queue:
+                if entry.job is job:
+                    entry.priority = Priority.REQUEST
+            self._interrupt_below(Priority.REQUEST)
+            return True
 
-    def rest(self) -> None:
-        with self._mailbox:
-            self._idle_flag.set()
-            self._ahead = self._unsaved = None
+    def save_answer(self, query: Query) -> Job:
+        return self._enqueue(_Entry(Priority.IDLE, lambda engine, _: engine.save_answer(query)))
+
+    def look_ahead(self, query: Query, on_progress: OnProgress) -> Job:
+        def work(engine: "Engine", cancel: CancelFlag) -> None:
+            if self._lifecycle.may_look_ahead():
+                engine.prefetch(query, cancel, on_progress)
+                engine.planner.grow(query, cancel)
+                self._lifecycle.looked_ahead()
+
+        return self._enqueue(_Entry(Priority.IDLE, work))
+
+    def save_kv_snapshot(self, query: Query) -> Job:
+        return self._enqueue(_Entry(Priority.IDLE, lambda engine, _: engine.planner.save(query)))
 
     def unload(self) -> None:
-        with self._mailbox:
-            self._supersede()
+        with self._lock:
+            for entry in self._queue:
+                entry.job.cancel.set()
             self._load_flag.set()
             self._wants_model = False
             self._chores.append(partial(self._lifecycle.unload, "The model loads when it is next needed."))
-            self._mailbox.notify()
+            self._lock.notify()
 
     def reset(self) -> None:
-        with self._mailbox:
+        with self._lock:
             self.unload()
             self._chores.append(disk_cache.clear)
 
     def close(self) -> None:
-        with self._mailbox:
+        with self._lock:
             self.unload()
             self._closed = True
         self._thread.join()
 
-    def _supersede(self) -> None:
-        self.rest()
-        self._job_flag.set()
-        if self._waiting:
-            self._waiting.result.set_result(None)
-        self._waiting = None
+    def _enqueue(self, entry: _Entry) -> Job:
+        with self._lock:
+            self._interrupt_below(entry.priority)
+            self._queue.append(entry)
+            self._last_used = time.monotonic()
+            self._lock.notify()
+        return entry.job
+
+    def _interrupt_below(self, priority: Priority) -> None:
+        for entry in self._queue:
+            if entry.priority > priority:
+                entry.job.cancel.set()
 
     def _run(self) -> None:
         while True:
-            with self._mailbox:
-                while (task := self._next_task()) is None:
+            with self._lock:
+                while (step := self._next_step()) is None:
                     if self._closed:
                         return
-                    self._mailbox.wait(self._seconds_until_due())
-            task()
+                    self._lock.wait(self._seconds_until_unload())
+            try:
+                step()
+            except Exception as error:
+                self._lifecycle.crashed(error)
 
-    def _next_task(self) -> _Work | None:
-        lifecycle, job = self._lifecycle, self._waiting
+    def _next_step(self) -> _Step | None:
         if self._chores:
             return self._chores.popleft()
-        wanted, self._wants_model = self._wants_model, False
-        is_invoked = job is not None and job.query.invoked and not job.cancel.is_set()
-        if lifecycle.engine is None and self._config and (is_invoked or (wanted and lifecycle.may_retry())):
+        if self._config and self._should_load():
             self._load_flag = CancelFlag()
             return partial(self._load, self._config, self._load_flag)
-        if job:
-            self._waiting = None
-            return partial(self._answer, job)
-        if lifecycle.engine is None:
-            self._ahead = self._unsaved = None
-        elif self._ahead:
-            (query, on_pieces), self._ahead, self._idle_flag = self._ahead, None, CancelFlag()
-            self._unsaved = query
-            return partial(self._guarded, partial(_use_idle_time, query, on_pieces, self._idle_flag))
-        elif self._seconds_until_due() == 0:
-            if (unsaved := self._unsaved) is None:
-                return partial(lifecycle.unload, "Unloaded while idle. The next key loads the model again.")
-            self._unsaved = None
-            return partial(self._guarded, lambda engine: engine.planner.save(unsaved))
+        if self._queue:
+            return partial(self._do, min(self._queue, key=lambda entry: entry.priority))
+        if self._seconds_until_unload() == 0:
+            return partial(self._lifecycle.unload, "Unloaded while idle. The next key loads the model again.")
         return None
 
-    def _seconds_until_due(self) -> float | None:
-        delay = _SNAPSHOT_AFTER_SECONDS if self._unsaved else self._idle_unload_seconds
-        if self._lifecycle.engine is None or not delay:
+    def _should_load(self) -> bool:
+        is_wanted = self._wants_model and self._lifecycle.may_retry()
+        self._wants_model = False
+        is_invoked = any(entry.is_invoked and not entry.job.cancel.is_set() for entry in self._queue)
+        return self._lifecycle.engine is None and (is_wanted or is_invoked)
+
+    def _seconds_until_unload(self) -> float | None:
+        if self._lifecycle.engine is None or not self._idle_unload_seconds:
             return None
-        return max(self._last_used + delay - time.monotonic(), 0)
+        return max(self._last_used + self._idle_unload_seconds - time.monotonic(), 0)
 
     def _load(self, config: ModelConfig, cancel: CancelFlag) -> None:
-        self._lifecycle.load(config, cancel)
-        with self._mailbox:
-            self._last_used = time.monotonic()
-            if self._lifecycle.engine is None and not cancel.is_set():
-                self._supersede()
-
-    def _answer(self, job: Job) -> None:
-        def answer(engine: "Engine") -> None:
-            job.cancel.check()
-            completion = engine.complete(job.query, job.cancel)
-            job.result.set_result(completion)
-            self._lifecycle.succeeded()
-            if self._waiting is None:
-                engine.save_answers()
-
-        self._guarded(answer, job)
-
-    def _guarded(self, work: Callable[["Engine"], None], job: Job | None = None) -> None:
-        reason = None
         try:
+            self._lifecycle.load(config, cancel)
+        finally:
+            with self._lock:
+                self._last_used = time.monotonic()
+                if self._lifecycle.engine is None and not cancel.is_set():
+                    # They have had their try, and now end with no result.
+                    for entry in self._queue:
+                        entry.is_invoked = False
+
+    def _do(self, entry: _Entry) -> None:
+        completion = None
+        try:
+            entry.job.cancel.check()
             if self._lifecycle.engine is not None:
-                work(self._lifecycle.engine)
+                completion = entry.work(self._lifecycle.engine, entry.job.cancel)
+            if completion is not None:
+                self._lifecycle.answered()
         except CancelledError:
             pass
-        except UnavailableError as error:
-            self._lifecycle.unavailable(error)
         except Exception as error:
-            # The frames only: an exception's own text could quote the document.
-            _log.debug("%s", "".join(traceback.format_tb(error.__traceback__)))
-            reason = describe(error)
-        if job and not job.result.done():
-            job.result.set_result(None)
-        if reason:
-            self._lifecycle.failed(reason)
+            self._lifecycle.failed(error, is_idle_work=entry.priority is Priority.IDLE)
             self.start_loading()
-
-
-def _use_idle_time(query: Query, on_pieces: OnPieces, cancel: CancelFlag, engine: "Engine") -> None:
-    engine.prefetch(query, cancel, on_pieces)
-    engine.planner.grow(query, cancel)
+        finally:
+            with self._lock:
+                self._queue.remove(entry)
+            entry.job.result.set_result(completion)

@@ -13,9 +13,12 @@ from typing import Any
 
 from smol_lsp.inference.query import TECHNIQUES
 from smol_lsp.models.errors import SmolError, describe
-from smol_lsp.server.settings import SCHEMA, SettingsLayer, file_layer, resolve
+from smol_lsp.server.settings.file import file_layer
+from smol_lsp.server.settings.layers import SettingsLayer, resolve
+from smol_lsp.server.settings.schema import SCHEMA
 
 _FLAG_TYPES = {"integer": int, "number": float}
+_READING_SOURCE = ("complete", "eval", "bench")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -25,23 +28,27 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(argv)
     _start_logging(getattr(arguments, "verbose", False))
     flags = {name: getattr(arguments, name) for name in SCHEMA if hasattr(arguments, name)}
-    layers = [file_layer(), SettingsLayer("the command line", flags)]
+    command_line = SettingsLayer("the command line", flags)
     if arguments.stdio:
         from smol_lsp.server.commands import serve
 
-        serve.run(layers)
+        serve.run([command_line])
     if arguments.command is None:
         parser.print_help(sys.stderr)
         return 2
 
     from smol_lsp.server.terminal import err, printable
 
-    settings, warnings = resolve(layers)
-    for warning in warnings:
+    resolved = resolve([file_layer(), command_line])
+    if resolved.errors and arguments.command in _READING_SOURCE:
+        err.print(f"error: {printable(' '.join(resolved.errors))}")
+        return 1
+    for warning in (*resolved.errors, *resolved.warnings):
         err.print(f"warning: {printable(warning)}")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        status: int = importlib.import_module(f"smol_lsp.server.commands.{arguments.module}").run(arguments, settings)
+        command = importlib.import_module(f"smol_lsp.server.commands.{arguments.module}")
+        status: int = command.run(arguments, resolved.settings)
     except BrokenPipeError:
         return 1
     except (SmolError, OSError, MemoryError) as error:
@@ -73,6 +80,7 @@ def _parser() -> argparse.ArgumentParser:
     complete = command("complete", "print one suggestion")
     complete.add_argument("place", metavar="FILE[:LINE[:COL]]", help="1-based, the end by default; - reads stdin")
     complete.add_argument("--language", help="the language id, where the file's name doesn't tell")
+    complete.add_argument("--show-prompt", action="store_true", help="also print what the model was given")
 
     pull = command("pull", "download and build a model", json=False)
     pull.add_argument("name", nargs="?", metavar="MODEL")

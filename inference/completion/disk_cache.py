@@ -57,6 +57,7 @@ class DiskCache:
     def __init__(self, kind: str) -> None:
         self._folder, self._size_limit = folder() / f"{kind}-v{FORMAT_VERSION}", SIZE_LIMITS[kind]
         self._cache: diskcache.Cache | None = None
+        self._database_id: int | None = None
         self._has_warned = False
 
     def get(self, key: object) -> bytes | None:
@@ -74,9 +75,11 @@ class DiskCache:
 
     def _guarded(self, action: Callable[[diskcache.Cache], _Result]) -> _Result | None:
         try:
-            if self._cache is None or not self._folder.exists():
+            # After `cache clear`, another server may have made the folder again, with a database of its own.
+            if self._cache is None or self._database_id != self._database_on_disk():
                 self.close()
                 self._cache = self._open()
+                self._database_id = self._database_on_disk()
             return action(self._cache)
         except _FAULTS as error:
             if not self._has_warned:
@@ -85,6 +88,12 @@ class DiskCache:
             if not isinstance(error, (diskcache.Timeout, OSError)):
                 self.close()
                 shutil.rmtree(self._folder, ignore_errors=True)
+            return None
+
+    def _database_on_disk(self) -> int | None:
+        try:
+            return Path(self._folder, diskcache.core.DBNAME).stat().st_ino
+        except FileNotFoundError:
             return None
 
     def _open(self) -> diskcache.Cache:

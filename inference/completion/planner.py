@@ -17,7 +17,7 @@ _SMALLEST_CONTEXT = 128
 _MOST_STALE_CHARACTERS = 1200
 _MOST_LINES_PASSED = 2
 _RECOGNISED_CHARACTERS = 120
-# Snippets are chosen again after this much typing for each second that their prefill would take.
+# Passages are chosen again after this much typing for each second that their prefill would take.
 _CHARACTERS_A_PREFILL_SECOND = 200
 _REMEMBERED_FRAMES = 12
 
@@ -30,28 +30,15 @@ class Plan:
 
 class Planner:
     def __init__(self, model: Model, snapshots: KvSnapshots | None) -> None:
-        self._model, self._snapshots = model, snapshots
+        self._model = model
+        self._snapshots = snapshots
         # Newest last, each with the key of the document that it belongs to.
         self._frames: list[tuple[object, Frame]] = []
         self._saved: dict[object, Frame] = {}
 
     def plan(self, query: Query) -> Plan:
-        cache = self._model.cache
-        if query.invoked:
-            self._restore(query, fresh := self._fresh(query, self._model.context_tokens))
-            return self._remember(query, fresh)
-        known = self._known(query)
-        best = self._best(query, known)
-        if cache is None or self._seconds(best) <= _PATIENCE_SECONDS:
-            return self._remember(query, best)
-        if self._restore(query, best):
-            known = self._known(query)
-        plans = [best, *reversed(known)]
-        for patience in (_PATIENCE_SECONDS, _COLD_SECONDS):
-            if ready := [plan for plan in plans if self._seconds(plan) <= patience]:
-                return self._remember(query, max(ready, key=lambda plan: plan.frame.budget))
-        budget = min(max(cache.speed.tokens_within(_COLD_SECONDS), _SMALLEST_CONTEXT), best.frame.budget)
-        return self._remember(query, min([*plans, self._fresh(query, budget)], key=self._seconds))
+        plan = self._full(query) if query.invoked else self._in_time(query)
+        return self._remember(query, plan)
 
     def grow(self, query: Query, cancel: CancelFlag) -> None:
         """Idle work: prefills the full, current prompt, for later requests to move to."""
@@ -75,8 +62,32 @@ class Planner:
         if self._saved.get(key) == best.frame or cache.speed.pass_seconds(len(tokens)) <= _PATIENCE_SECONDS:
             return
         if (rows := cache.export(tokens)) is not None:
-            self._snapshots.save(key, best.frame, tokens, rows)
+            self._snapshots.save(key, query.document, best.frame, tokens, rows)
             self._saved = {key: best.frame}
+
+    def _full(self, query: Query) -> Plan:
+        plan = self._fresh(query, self._model.context_tokens)
+        if self._seconds(plan) > _PATIENCE_SECONDS:
+            self._restore(query, self._known(query))
+        return plan
+
+    def _in_time(self, query: Query) -> Plan:
+        cache = self._model.cache
+        known = self._known(query)
+        best = self._best(query, known)
+        if cache is None or self._seconds(best) <= _PATIENCE_SECONDS:
+            return best
+        if self._restore(query, known):
+            known = self._known(query)
+        # The largest that is warm, or else the largest that is worth a longer wait.
+        candidates = [best, *reversed(known)]
+        for patience in (_PATIENCE_SECONDS, _COLD_SECONDS):
+            ready = [plan for plan in candidates if self._seconds(plan) <= patience]
+            if ready:
+                return max(ready, key=lambda plan: plan.frame.budget)
+        affordable = max(cache.speed.tokens_within(_COLD_SECONDS), _SMALLEST_CONTEXT)
+        small = self._fresh(query, min(affordable, best.frame.budget))
+        return min([*candidates, small], key=self._seconds)
 
     def _best(self, query: Query, known: list[Plan]) -> Plan:
         """A full-sized frame with the current suffix: the one in use until it is old, or else a new one."""
@@ -113,22 +124,21 @@ class Planner:
         self._frames = [*(other for other in self._frames[-_REMEMBERED_FRAMES:] if other != entry), entry]
         return plan
 
-    def _restore(self, query: Query, wanted: Plan) -> bool:
-        """Brings back the document's snapshot, if the cache holds nothing of it and the snapshot fits."""
-        cache, key, encode = self._model.cache, _key(query), self._model.tokenizer.encode
-        if self._snapshots is None or cache is None or self._seconds(wanted) <= _PATIENCE_SECONDS:
+    def _restore(self, query: Query, known: list[Plan]) -> bool:
+        """Brings back the document's KV snapshot, if the cache holds nothing of it and the snapshot fits."""
+        cache = self._model.cache
+        if self._snapshots is None or cache is None or any(self._seconds(plan) <= _COLD_SECONDS for plan in known):
             return False
-        if any(self._seconds(plan) <= _COLD_SECONDS for plan in self._known(query)):
+        snapshot = self._snapshots.load(_key(query), query.document)
+        if snapshot is None or len(snapshot.tokens) > self._model.context_tokens:
             return False
-        if (snapshot := self._snapshots.load(key)) is None:
-            return False
-        frame, tokens, rows = snapshot
-        fits = frame.budget == self._model.context_tokens and _is_near(frame, query)
-        if not fits or fill(frame, query, encode) is None:
-            return False
-        cache.restore(tokens, rows)
-        self._remember(query, Plan(frame, Prompt(tokens)))
-        self._saved = {key: frame}
+        if frame := snapshot.frame:
+            fits = frame.budget == self._model.context_tokens and _is_near(frame, query)
+            if not fits or fill(frame, query, self._model.tokenizer.encode) is None:
+                return False
+            self._remember(query, Plan(frame, Prompt(snapshot.tokens)))
+            self._saved = {_key(query): frame}
+        cache.restore(snapshot.tokens, snapshot.rows)
         return True
 
 

@@ -5,11 +5,12 @@ import gc
 import logging
 import sys
 import time
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from smol_lsp.inference.backend import BackendState, UnavailableError
+from smol_lsp.inference.backend import BackendState, DeviceError, UnavailableError
 from smol_lsp.inference.cancel import CancelFlag, CancelledError
 from smol_lsp.inference.query import ModelConfig
 from smol_lsp.models.errors import describe
@@ -24,6 +25,8 @@ _FIRST_RETRY_SECONDS = 2
 _LAST_RETRY_SECONDS = 300
 _FAULTS_BEFORE_FALLBACK = 2
 _FAULTS_BEFORE_PAUSE = 4
+_IDLE_FAULTS_BEFORE_GIVING_UP = 2
+_NO_IDLE_WORK = " Idle work kept failing and is off, so suggestions may use less context. Lower `contextTokens`."
 
 
 class Lifecycle:
@@ -34,6 +37,9 @@ class Lifecycle:
 
     def may_retry(self) -> bool:
         return time.monotonic() >= self._retry_at
+
+    def may_look_ahead(self) -> bool:
+        return self._idle_faults < _IDLE_FAULTS_BEFORE_GIVING_UP
 
     def load(self, config: ModelConfig, cancel: CancelFlag) -> None:
         def report(progress: Progress) -> None:
@@ -51,42 +57,66 @@ class Lifecycle:
         except CancelledError:
             return
         except UnavailableError as error:
-            self.unavailable(error)
+            self._unavailable(error)
             return
         except Exception as error:
+            _log.error("%s", describe(error))
             self._pause(describe(error))
             return
         self.engine = Engine(loaded.model, config.disk_cache)
         _return_free_memory()
         message = self._note + loaded.explanation
-        self._on_state(BackendState("ready", message, loaded.model.device, warning=loaded.warning))
+        warning = loaded.warning
+        if not self.may_look_ahead():
+            message = warning = message + _NO_IDLE_WORK
+        self._on_state(BackendState("ready", message, loaded.model.device, warning=warning))
 
-    def succeeded(self) -> None:
-        self._faults, self._pause_seconds, self._note = 0, _FIRST_RETRY_SECONDS, ""
+    def answered(self) -> None:
+        self._faults = 0
+        self._pause_seconds = _FIRST_RETRY_SECONDS
+        self._note = ""
 
-    def failed(self, reason: str) -> None:
-        """After any fault the session's state is unknown, so it is dropped."""
-        assert self.engine is not None
-        _log.warning("Inference failed: %s", reason)
-        self._faults += 1
-        if self._faults >= _FAULTS_BEFORE_FALLBACK:
-            self._failed_devices.add(self.engine.model.device)
+    def looked_ahead(self) -> None:
+        self._idle_faults = 0
+
+    def failed(self, error: Exception, is_idle_work: bool) -> None:
+        if isinstance(error, UnavailableError):
+            self._unavailable(error)
+            return
+        _log_without_its_text(error)
+        # Any other error is a mistake in the text code. It costs one answer, and says nothing of the device.
+        if self.engine is None or not isinstance(error, (DeviceError, MemoryError)):
+            return
+        device, reason = self.engine.model.device, describe(error)
         self._drop()
         self._note = f"Restarted after a fault ({reason.rstrip('.')}). "
+        # Counted apart, as a request with a small prompt can succeed between two full prefills that fail.
+        if is_idle_work:
+            self._idle_faults += 1
+            return
+        self._faults += 1
+        if self._faults >= _FAULTS_BEFORE_FALLBACK:
+            self._failed_devices.add(device)
         if self._faults >= _FAULTS_BEFORE_PAUSE:
             self._pause(f"The model keeps failing. {reason} Run `smol-lsp doctor`.")
 
-    def unavailable(self, error: UnavailableError) -> None:
-        self._drop()
-        self._pause(str(error), error.retry_seconds)
+    def crashed(self, error: Exception) -> None:
+        """For an error outside any job, as in loading or unloading."""
+        _log_without_its_text(error)
+        self.engine = None
+        self._pause(f"An internal error ({type(error).__name__}) stopped the model. A later key tries again.")
 
     def unload(self, message: str) -> None:
         self._drop()
         self._forget_failures()
         self._on_state(BackendState("idle", message))
 
+    def _unavailable(self, error: UnavailableError) -> None:
+        _log.error("%s", error)
+        self._drop()
+        self._pause(str(error), error.retry_seconds)
+
     def _pause(self, message: str, at_least: float = 0) -> None:
-        _log.error("%s", message)
         self._retry_at = time.monotonic() + min(max(self._pause_seconds, at_least), _LAST_RETRY_SECONDS)
         self._pause_seconds = min(self._pause_seconds * 2, _LAST_RETRY_SECONDS)
         self._on_state(BackendState("error", message))
@@ -100,7 +130,14 @@ class Lifecycle:
     def _forget_failures(self) -> None:
         self._failed_devices: set[str] = set()
         self._retry_at = 0.0
-        self.succeeded()
+        self.answered()
+        self.looked_ahead()
+
+
+def _log_without_its_text(error: Exception) -> None:
+    """An exception's own text could quote the document."""
+    _log.warning("Inference failed: %s", type(error).__name__)
+    _log.debug("%s", "".join(traceback.format_tb(error.__traceback__)))
 
 
 def _return_free_memory() -> None:

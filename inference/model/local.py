@@ -1,12 +1,14 @@
 """A model that runs in this process: chunked prefill, drafts, and a memory of recent predictions."""
 
 from collections import OrderedDict
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from smol_lsp.inference.cancel import CancelFlag
+from smol_lsp.inference.backend import DeviceError
+from smol_lsp.inference.cancel import CancelFlag, CancelledError
 from smol_lsp.inference.query import Options
 from smol_lsp.inference.runtime.device import Device
 from smol_lsp.inference.runtime.kv_cache import KvCache, Slot
@@ -17,6 +19,7 @@ from smol_lsp.inference.tokens.generate import Generation
 from smol_lsp.inference.tokens.healing import Prompt
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 from smol_lsp.models.bundle import Bundle
+from smol_lsp.models.errors import describe
 
 # A request's chunk is never abandoned, so this bounds how long the next request waits behind it.
 _CHUNK_SECONDS = 0.11
@@ -104,7 +107,7 @@ class LocalModel:
             guesses = draft(tokens, healed, self.tokenizer, lambda count: seconds(len(new) + count), seconds(1))
         cancel.check()
         interrupt = cancel if is_idle_work else None
-        predictions = self.kv.extend(slot, held, [*new, *guesses], 1 + len(guesses), logits, interrupt)
+        predictions = self._pass(slot, held, [*new, *guesses], 1 + len(guesses), logits, interrupt)
         for count, prediction in enumerate(predictions):
             self.predictions[(*tokens, *guesses[:count])] = prediction
             if count < len(guesses) and not healed and prediction.token != guesses[count]:
@@ -127,6 +130,16 @@ class LocalModel:
         while len(tokens) - held > leave:
             cancel.check()
             ids = tokens[held : min(held + chunk, len(tokens) - bool(leave))]
-            self.kv.extend(slot, held, ids, 0, False, cancel if is_idle_work else None)
+            self._pass(slot, held, ids, rows=0, logits=False, interrupt=cancel if is_idle_work else None)
             held += len(ids)
         return held
+
+    def _pass(
+        self, slot: Slot, past: int, ids: Sequence[int], rows: int, logits: bool, interrupt: CancelFlag | None
+    ) -> list[Prediction]:
+        try:
+            return self.kv.extend(slot, past, ids, rows, logits, interrupt)
+        except CancelledError:
+            raise
+        except Exception as error:
+            raise DeviceError(describe(error)) from error

@@ -19,6 +19,11 @@ class Language:
     # Its files hold credentials and nothing else.
     is_secret: bool = False
 
+    @property
+    def has_bare_strings(self) -> bool:
+        """Whether a word without quotes can be a value, as in a shell or a configuration file."""
+        return self.line_comment not in ("//", "--") and self.id not in ("python", "ruby", "php")
+
 
 _C, _SCRIPT = "c", "javascript"
 _LANGUAGES = (

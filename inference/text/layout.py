@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
-from smol_lsp.inference.query import PromptStyle, Source
+from smol_lsp.inference.query import Passage, PromptPart, PromptStyle
 from smol_lsp.inference.text.languages import language_named
 from smol_lsp.models.bundle import Markup
 
 # Text, which is encoded as plain text whatever it holds, or the id of a control token.
-Part = str | int
+Part = PromptPart | int
 
 _FIM_SPELLINGS = ("<|fim_{}|>", "<fim_{}>")
 _CONTINUE = "Continue this text."
@@ -19,9 +20,11 @@ _BARELY_BEGUN_CHARACTERS = 200
 class Surroundings:
     """Everything in a prompt but the text that leads up to the cursor."""
 
+    document: str
     path: str
     language: str
-    snippets: Sequence[Source]
+    # Those of one source stand together.
+    passages: Sequence[Passage]
     earlier_cells: str
     suffix: str
     characters_before: int
@@ -30,26 +33,39 @@ class Surroundings:
 def lay_out(markup: Markup, style: PromptStyle, around: Surroundings) -> list[Part]:
     """The prompt's head. The text before the cursor comes last, so typing only appends."""
     controls, start = markup.control_tokens, markup.start_ids
-    lead_in = "".join(snippet.text for snippet in around.snippets) + _name_comment(around) + around.earlier_cells
+    below = PromptPart("suffix", around.suffix, around.document)
+    cells = PromptPart("cells", around.earlier_cells, around.document)
+    lead_in = [*_quoted(around.passages), PromptPart("name", _name_comment(around), around.document), cells]
     if style == "chat" and markup.chat:
         before_turn, before_answer = (_marked(text, controls) for text in markup.chat)
-        return [*before_turn, _CONTINUE, *before_answer, lead_in]
+        return [*before_turn, PromptPart("template", _CONTINUE), *before_answer, *lead_in]
     if style == "plain":
-        return [*start, lead_in]
+        return [*start, *lead_in]
     separator = controls.get("<|file_sep|>", controls.get("<file_sep>"))
     if fim := _fim_markers(controls):
         prefix, suffix, middle = fim
         if separator is not None and "<|repo_name|>" in controls:
-            files = [*around.snippets, Source(around.path, "")]
-            repository: list[Part] = [controls["<|repo_name|>"], "workspace\n"]
-            for file in files:
-                repository += [separator, f"{file.path}\n{file.text}"]
-            return [*start, *repository, prefix, suffix, around.suffix, middle, around.earlier_cells]
-        return [*start, prefix, suffix, around.suffix, middle, lead_in]
+            repository = _as_repository(around, controls["<|repo_name|>"], separator)
+            return [*start, *repository, prefix, suffix, below, middle, cells]
+        return [*start, prefix, suffix, below, middle, *lead_in]
     if separator is not None and around.suffix.strip():
         # With no markers for it, the suffix poses as the file before this one.
-        return [*start, around.suffix, separator, lead_in]
-    return [*start, lead_in]
+        return [*start, below, separator, *lead_in]
+    return [*start, *lead_in]
+
+
+def _quoted(passages: Sequence[Passage]) -> list[Part]:
+    parts: list[Part] = []
+    for passage in passages:
+        parts += [PromptPart("passage", passage.text, passage.source), PromptPart("template", "\n")]
+    return parts
+
+
+def _as_repository(around: Surroundings, repository_name: int, separator: int) -> list[Part]:
+    parts: list[Part] = [repository_name, PromptPart("template", "workspace\n")]
+    for (source, label), passages in groupby(around.passages, key=lambda passage: (passage.source, passage.label)):
+        parts += [separator, PromptPart("name", f"{label}\n", source), *_quoted(list(passages))]
+    return [*parts, separator, PromptPart("name", f"{around.path}\n", around.document)]
 
 
 def _name_comment(around: Surroundings) -> str:
@@ -75,6 +91,6 @@ def _marked(template_text: str, controls: Mapping[str, int]) -> list[Part]:
         default=None,
     )
     if found is None:
-        return [template_text]
+        return [PromptPart("template", template_text)]
     before, name, after = template_text.partition(found[2])
-    return [before, controls[name], *_marked(after, controls)]
+    return [PromptPart("template", before), controls[name], *_marked(after, controls)]

@@ -2,18 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import chain, islice
 
-from smol_lsp.inference.query import Query, Source
-from smol_lsp.inference.text.cursor import only_closers, read_cursor
+from smol_lsp.inference.query import Passage, PromptPart, Query
+from smol_lsp.inference.text.cursor import only_closers
 from smol_lsp.inference.text.layout import Part, Surroundings, lay_out
-from smol_lsp.inference.text.retrieval import similar
 from smol_lsp.models.bundle import Markup
 
 Encode = Callable[[str], list[int]]
 
 _SUFFIX_SHARE = 0.25
-_SNIPPET_SHARE = 0.25
+_PASSAGE_SHARE = 0.25
 # Left free, so that typing goes on for a while before the start must move.
 _HEADROOM_SHARE = 0.06
 # No more text than this for each token is ever encoded, so a request's cost is bounded.
@@ -34,42 +33,41 @@ class Frame:
     following: str
     line_start: int
     budget: int
-    # The other files that the head quotes.
-    quoted: tuple[str, ...] = ()
+    # What the head spells, and where each part of it is from.
+    parts: tuple[PromptPart, ...] = ()
 
 
 def make_frame(query: Query, markup: Markup, encode: Encode, budget: int) -> Frame:
-    without, style = query.options.without, query.options.prompt_style
+    without = query.options.without
     path = "" if "path" in without else query.path[-budget // 8 :]
     suffix = "" if "suffix" in without else _fit_suffix(following(query), encode, int(budget * _SUFFIX_SHARE))
     room = int(budget * (1 - _HEADROOM_SHARE))
+    line_start = query.before.rfind("\n") + 1
+    most_head = room * 3 // 4
     cells = query.earlier_cells[_fit_start(query.earlier_cells, encode, budget // 3) :]
 
-    def head_with(snippets: list[Source]) -> tuple[int, ...]:
-        around = Surroundings(path, query.language, snippets, cells, suffix, len(query.before))
-        return _encoded(lay_out(markup, style, around), encode)
+    def parts_with(passages: list[Passage]) -> list[Part]:
+        around = Surroundings(query.document, path, query.language, passages, cells, suffix, len(query.before))
+        return lay_out(markup, query.options.prompt_style, around)
 
-    head, quoted = head_with([])[: room * 3 // 4], tuple[str, ...]()
+    parts = parts_with([])
+    head = _encoded(parts, encode)[:most_head]
     if "similar" not in without:
-        share = int(budget * _SNIPPET_SHARE)
-        # What the window holds even when snippets take all of their share needs no snippet.
-        unseen_before = query.before[: _fit_start(query.before, encode, room - len(head) - share)]
-        unseen_after = query.after[len(suffix) + 1 :].partition("\n")[2]
-        sources = [Source(query.path, unseen_before), Source(query.path, unseen_after)]
-        sources += () if "related" in without else query.related
-        snippets = _snippets(query, sources, encode, share)
-        if len(fuller := head_with(snippets)) <= room * 3 // 4:
-            head, quoted = fuller, tuple(snippet.path for snippet in snippets if snippet.path != query.path)
+        share = int(budget * _PASSAGE_SHARE)
+        # What the prompt shows even when passages take all of their share needs no passage.
+        shown_before = line_start - _fit_start(query.before, encode, room - len(head) - share)
+        fuller_parts = parts_with(_chosen_passages(query, range(-shown_before, len(suffix)), encode, share))
+        fuller = _encoded(fuller_parts, encode)
+        if len(fuller) <= most_head:
+            parts, head = fuller_parts, fuller
     start = _fit_start(query.before, encode, room - len(head))
-    line_start = query.before.rfind("\n") + 1
     anchor = query.before[start : min(start + _ANCHOR_CHARACTERS, max(start, line_start))]
-    return Frame(head, start, anchor, following(query), line_start, budget, quoted)
+    return Frame(head, start, anchor, following(query), line_start, budget, _readable(parts, markup))
 
 
 def fill(frame: Frame, query: Query, encode: Encode) -> list[int] | None:
-    """The whole prompt, or None where the frame's start is gone or its budget would overflow."""
-    # A quoted file may since have been excluded.
-    if not {source.path for source in query.related}.issuperset(frame.quoted):
+    """The whole prompt, or None where a passage or the frame's start is gone, or its budget would overflow."""
+    if not query.sources.still_hold(frame.parts):
         return None
     length = len(query.before) - frame.start
     if not 0 <= length <= frame.budget * (_MOST_CHARACTERS_A_TOKEN + 1):
@@ -84,6 +82,10 @@ def whole_prompt(frame: Frame, query: Query, encode: Encode) -> list[int]:
     return [*frame.head, *encode(query.before[frame.start :])]
 
 
+def prompt_parts(frame: Frame, query: Query) -> tuple[PromptPart, ...]:
+    return (*frame.parts, PromptPart("prefix", query.before[frame.start :], query.document))
+
+
 def following(query: Query) -> str:
     """Closers are left out: editors add and remove them key by key, and each time the cache would be lost."""
     rest, newline, below = query.after[:4000].partition("\n")
@@ -91,11 +93,22 @@ def following(query: Query) -> str:
 
 
 def _encoded(parts: list[Part], encode: Encode) -> tuple[int, ...]:
+    """Neighbouring texts are encoded as one, as they would be in a file."""
     tokens: list[int] = []
-    for is_text, run in groupby(parts, key=lambda part: isinstance(part, str)):
-        alike = list(run)
-        tokens += encode("".join(map(str, alike))) if is_text else map(int, alike)
-    return tuple(tokens)
+    text = ""
+    for part in parts:
+        if isinstance(part, PromptPart):
+            text += part.text
+        else:
+            tokens += [*encode(text), part]
+            text = ""
+    return (*tokens, *encode(text))
+
+
+def _readable(parts: list[Part], markup: Markup) -> tuple[PromptPart, ...]:
+    names = {token: name for name, token in markup.control_tokens.items()}
+    spelled = (PromptPart("template", names.get(part, "")) if isinstance(part, int) else part for part in parts)
+    return tuple(part for part in spelled if part.text)
 
 
 def _fit_suffix(text: str, encode: Encode, budget: int) -> str:
@@ -120,11 +133,20 @@ def _fit_start(text: str, encode: Encode, budget: int) -> int:
         start += max(int((len(text) - candidate) * (1 - budget / count) * 0.8), 1)
 
 
-def _snippets(query: Query, sources: list[Source], encode: Encode, budget: int) -> list[Source]:
-    # The cursor's own line is left out, so that typing in it can't change the choice.
-    cursor, by_path = read_cursor(query), dict[str, str]()
-    for passage in islice(similar(cursor.above, cursor.below, sources), _MOST_PASSAGES):
-        chosen, cost = by_path.get(passage.path, ""), len(encode(passage.text)) + 1
-        if cost <= budget and passage.text not in chosen:
-            by_path[passage.path], budget = f"{chosen}{passage.text}\n", budget - cost
-    return [Source(path, by_path[path]) for path in sorted(by_path, key=lambda path: path == query.path)]
+def _chosen_passages(query: Query, shown: range, encode: Encode, budget: int) -> list[Passage]:
+    """The best that fit, by source, with the document's own last. `shown` is measured from the cursor's line."""
+
+    def is_useful(passage: Passage) -> bool:
+        if passage.source == query.document:
+            return passage.distance not in shown
+        return "related" not in query.options.without
+
+    by_source: dict[str, list[Passage]] = {}
+    for passage in islice(filter(is_useful, query.passages), _MOST_PASSAGES):
+        cost = len(encode(passage.text)) + 1
+        is_repeat = any(passage.text in other.text for other in by_source.get(passage.source, ()))
+        if cost <= budget and not is_repeat:
+            by_source.setdefault(passage.source, []).append(passage)
+            budget -= cost
+    own = by_source.pop(query.document, [])
+    return [*chain.from_iterable(by_source.values()), *own]

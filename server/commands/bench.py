@@ -21,7 +21,7 @@ from smol_lsp.server.measure.corpus import SourceFile, read_files
 from smol_lsp.server.measure.rates import DECODE_STEPS, memory_bandwidth, model_rates, weight_bytes
 from smol_lsp.server.measure.suggesters import LlamaServer, OurServer
 from smol_lsp.server.measure.typist import REST_SECONDS, Tally, choose_passages, retype
-from smol_lsp.server.settings import Settings, as_json
+from smol_lsp.server.settings.schema import Settings, as_json
 from smol_lsp.server.terminal import err, load_with_progress, out
 
 _SCENARIOS = ("forward", "mixed", "hurried")
@@ -41,7 +41,7 @@ _COLUMNS = {
 
 
 def run(arguments: Namespace, settings: Settings) -> int:
-    files = read_files(arguments.paths or [Path(__file__).parents[1]], settings.exclude)
+    files = read_files(arguments.paths or [Path(__file__).parents[1]], settings)
     report = asyncio.run(_measure(arguments, replace(settings, disk_cache=False), files))
     if arguments.json:
         print(json.dumps(report))

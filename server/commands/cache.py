@@ -7,7 +7,7 @@ from smol_lsp.inference.completion import disk_cache
 from smol_lsp.models.errors import SmolError
 from smol_lsp.models.home import cache_folder, size_on_disk
 from smol_lsp.models.store import models_folder
-from smol_lsp.server.settings import Settings
+from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.terminal import out, size_text
 
 

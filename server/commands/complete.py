@@ -15,13 +15,14 @@ from smol_lsp.inference.text.cursor import read_cursor
 from smol_lsp.inference.text.languages import language_of_file
 from smol_lsp.inference.text.verdict import settled_text
 from smol_lsp.models.errors import SmolError
-from smol_lsp.server.keystroke.outcome import EXPLANATIONS
-from smol_lsp.server.settings import Settings
+from smol_lsp.server import prompt_view
+from smol_lsp.server.keystroke.outcome import Reason
+from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.terminal import err, load_with_progress, printable
 from smol_lsp.server.text_files import MOST_DOCUMENT_BYTES, decode, read_text
-from smol_lsp.server.workspace.context import shows_secret, window
-from smol_lsp.server.workspace.exclusions import is_excluded_by_name, is_excluded_on_disk
-from smol_lsp.server.workspace.text_buffer import TextBuffer
+from smol_lsp.server.workspace.workspace import Place, Workspace
+
+_STANDARD_INPUT = "stdin:"
 
 
 def run(arguments: Namespace, settings: Settings) -> int:
@@ -41,14 +42,16 @@ def run(arguments: Namespace, settings: Settings) -> int:
         show(settled_text(cursor, pieces))
 
     completion = engine.complete(query, CancelFlag(), stream)
+    engine.save_answer(query)
     engine.close()
+    prompt = prompt_view.as_json(completion.prompt)
     suggestion, usage = next(iter(completion.suggestions), None), completion.usage
     if arguments.json:
         answer = {
             "text": suggestion.text if suggestion else "",
             "replaces": suggestion.replaces if suggestion else 0,
             "confidence": suggestion.confidence if suggestion else None,
-            "reason": completion.silence or "shown",
+            "reason": Reason.of(completion).code,
             "model": settings.model,
             "device": engine.model.device,
             "precision": engine.model.precision,
@@ -59,28 +62,32 @@ def run(arguments: Namespace, settings: Settings) -> int:
             "firstTokenMs": round(usage.first_token_seconds * 1000, 1),
             "totalMs": round(usage.total_seconds * 1000, 1),
         }
-        print(json.dumps(answer))
+        print(json.dumps(answer | {"prompt": prompt} if arguments.show_prompt else answer))
     elif suggestion:
         show(suggestion.text + "\n")
     else:
-        err.print(f"No suggestion. {EXPLANATIONS[completion.silence or 'nothing']}")
+        err.print(f"No suggestion. {Reason.of(completion).message}")
+    if arguments.show_prompt and not arguments.json:
+        err.print(printable(prompt_view.as_text(prompt)))
     return 0
 
 
 def _read_query(place: str, language: str | None, settings: Settings) -> Query:
     name, line, column = _parse_place(place)
-    path = None if name == "-" else Path(name).absolute()
-    language = language or (language_of_file(path.name) if path else "")
-    if path and (is_excluded_by_name(str(path), language, settings.exclude, Path.cwd()) or is_excluded_on_disk(path)):
-        raise SmolError(f"{name}: {EXPLANATIONS['excluded']}")
-    text = read_text(Path(name)) if path else decode(sys.stdin.buffer.read(MOST_DOCUMENT_BYTES + 1), "The input")
+    if name == "-":
+        uri = _STANDARD_INPUT
+        text = decode(sys.stdin.buffer.read(MOST_DOCUMENT_BYTES + 1), "The input")
+    else:
+        uri = Path(name).absolute().as_uri()
+        text = read_text(Path(name))
     offset = _offset(text, line, column)
-    query = window(TextBuffer(text, "utf-32"), offset, offset, settings.context_tokens)
-    if shows_secret(query):
-        raise SmolError(f"{name}: {EXPLANATIONS['excluded']}")
-    label = path.name.encode(errors="replace").decode() if path else ""
-    document = path.as_uri() if path else ""
-    return replace(query, path=label, language=language, document=document, options=settings.options(gated=False))
+    workspace = Workspace(settings)
+    workspace.documents.encoding = "utf-32"
+    document = workspace.documents.open(uri, language or language_of_file(Path(name).name), text)
+    query = workspace.query_now(Place(document, offset, offset))
+    if not isinstance(query, Query):
+        raise SmolError(f"{name}: {Reason.of(query).message}")
+    return replace(query, options=settings.options(gated=False))
 
 
 def _parse_place(place: str) -> tuple[str, int | None, int | None]:

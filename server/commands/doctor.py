@@ -8,17 +8,19 @@ import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib import metadata
 from itertools import chain
 from typing import Literal
 
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.query import Query
 from smol_lsp.inference.runtime.device import CPU, DEVICES
 from smol_lsp.models.errors import describe
 from smol_lsp.models.home import cache_folder, config_file
-from smol_lsp.server.settings import Settings, file_layer, resolve
+from smol_lsp.server.measure.tasks import query_for_text
+from smol_lsp.server.settings.file import file_layer
+from smol_lsp.server.settings.layers import resolve
+from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.terminal import model_progress, out, printable, size_text
 
 _PACKAGES = ("smol-lsp", "onnxruntime", "onnxruntime-gpu", "onnxruntime-ep-webgpu", "tokenizers", "pygls")
@@ -36,7 +38,7 @@ class Finding:
 def run(arguments: Namespace, settings: Settings) -> int:
     checks = chain(_installation(), [_storage()], _configuration(), _model(settings))
     findings = [_shown(finding, arguments.json) for finding in checks]
-    works = findings[-1].level == "ok"
+    works = findings[-1].level == "ok" and not resolve([file_layer()]).errors
     if arguments.json:
         print(json.dumps({"works": works, "findings": [asdict(finding) for finding in findings]}))
     else:
@@ -83,9 +85,10 @@ def _storage() -> Finding:
 
 
 def _configuration() -> Iterator[Finding]:
-    warnings = resolve([file_layer()])[1]
-    yield from (Finding("settings", "problem", warning) for warning in warnings)
-    if not warnings:
+    resolved = resolve([file_layer()])
+    problems = [*resolved.errors, *resolved.warnings]
+    yield from (Finding("settings", "problem", problem) for problem in problems)
+    if not problems:
         yield Finding(
             "settings", "ok", f"{config_file()}{'' if config_file().exists() else ' (none, so the defaults)'}"
         )
@@ -110,7 +113,7 @@ def _model(settings: Settings) -> Iterator[Finding]:
         yield Finding(model.device, "ok", loaded.description if settings.endpoint else running)
         if model.device == settings.device == CPU.name:
             yield from _unused_gpus()
-        query = Query(_SAMPLE, "", language="python", options=settings.options(gated=False))
+        query = replace(query_for_text(_SAMPLE, "", "python"), options=settings.options(gated=False))
         completion = Engine(model).complete(query, CancelFlag())
     except Exception as error:
         yield Finding("model", "problem", describe(error))

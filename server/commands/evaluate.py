@@ -14,7 +14,7 @@ from smol_lsp.inference.query import Completion, Options
 from smol_lsp.server.measure.corpus import read_files
 from smol_lsp.server.measure.scores import Score, score, summarize
 from smol_lsp.server.measure.tasks import Task, humaneval_tasks, is_humaneval, source_tasks, with_stale_suffix
-from smol_lsp.server.settings import Settings
+from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.terminal import load_with_progress, out, progress_bars
 
 _DEFAULT_CURSORS = 600
@@ -66,7 +66,7 @@ def _tasks(arguments: Namespace, settings: Settings) -> list[Task]:
         tasks += humaneval_tasks(path, arguments.cursors, arguments.seed)
     if folders := [path for path in arguments.paths if not is_humaneval(path)]:
         modes = ("rest", "closers") if arguments.mode == "both" else (arguments.mode,)
-        files = read_files(folders, settings.exclude)
+        files = read_files(folders, settings)
         tasks += source_tasks(
             files, arguments.cursors or _DEFAULT_CURSORS, arguments.seed, modes, arguments.first_lines
         )

@@ -9,7 +9,7 @@ from rich.table import Table
 from smol_lsp.models import catalog, store
 from smol_lsp.models.errors import SmolError
 from smol_lsp.models.inventory import Stored, stored_for, stored_models
-from smol_lsp.server.settings import Settings
+from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.terminal import out, printable, size_text
 
 

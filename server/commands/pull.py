@@ -7,7 +7,7 @@ from smol_lsp.models import store
 from smol_lsp.models.bundle import TOKENIZER_ONLY
 from smol_lsp.models.sources.locate import locate
 from smol_lsp.server.commands.models import show
-from smol_lsp.server.settings import Settings
+from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.terminal import load_with_progress, out, printable
 
 

@@ -1,190 +1,214 @@
-"""One keystroke's policy: whether to answer, from where, and what to do with the time until the next."""
+"""One keystroke's policy: whether to answer, and from where."""
 
 import asyncio
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
-from smol_lsp.inference.backend import Backend, BackendState, Job
+from smol_lsp.inference.backend import Backend, BackendState, Job, Priority
 from smol_lsp.inference.query import Completion, Query
 from smol_lsp.inference.text.cursor import read_cursor
 from smol_lsp.inference.text.filters import would_steal_tab
-from smol_lsp.server.keystroke.outcome import Outcome
+from smol_lsp.server.keystroke.idle_work import IdleWork
+from smol_lsp.server.keystroke.outcome import Outcome, Reason
 from smol_lsp.server.keystroke.type_through import TypeThroughCache
-from smol_lsp.server.settings import Settings
-from smol_lsp.server.workspace.context import shows_secret, snapshot
-from smol_lsp.server.workspace.documents import Document, Documents
+from smol_lsp.server.workspace.documents import Document
+from smol_lsp.server.workspace.workspace import Place, Workspace
 
 # VS Code gives up on a request at 750 ms while a word is being typed.
 _AUTOMATIC_DECODE_SECONDS = 0.35
 _INVOKED_DECODE_SECONDS = 20.0
 _INVOKED_ITEMS = 3
+# Most editors ask straight after the edit, and then speculation would only check permission twice.
+_SPECULATE_AFTER_SECONDS = 0.005
 
 
 @dataclass(frozen=True)
 class Request:
-    document: Document
+    place: Place
     revision: int
-    start: int
-    end: int
     invoked: bool
-    # What a selected pop-up item would put between `start` and `end`.
-    selected: str = ""
 
 
 @dataclass(frozen=True)
 class _Running:
+    query: Query
     job: Job
-    document: Document
+    # Set as soon as the job is stopped, and not only when the worker gets round to the flag.
     completion: asyncio.Future[Completion | None]
 
 
 class Completer:
-    def __init__(self, documents: Documents, backend: Backend, state: Callable[[], BackendState]) -> None:
-        self._documents, self._backend, self._state = documents, backend, state
-        self.settings = Settings()
-        self._results = TypeThroughCache()
-        self._running: _Running | None = None
-        # The request that the last edit announced, with the work already done for it.
-        self._expected: tuple[Request, Query, Completion | None] | None = None
-        self._requests = 0
+    def __init__(self, workspace: Workspace, backend: Backend, state: Callable[[], BackendState]) -> None:
+        self._workspace = workspace
+        self._backend = backend
+        self._state = state
+        self._type_through = TypeThroughCache()
+        self._idle_work = IdleWork(workspace, backend, self._type_through)
+        # At most one for each document, by its URI.
+        self._running: dict[str, _Running] = {}
+        self._speculation: asyncio.Task[None] | None = None
+        self._last_request: Request | None = None
         self._accepted: int | None = None
-        self._looked_ahead_from: tuple[str, int] | None = None
-
-    def apply(self, settings: Settings) -> None:
-        self.settings = settings
-        self.forget()
 
     def forget(self, uri: str | None = None) -> None:
-        self._results.forget(uri)
-        self._expected = None
-        if self._running and uri in (None, self._running.document.uri):
-            self._stop_running()
-        self._backend.rest()
-        self._looked_ahead_from = None
+        """Drops all that was made for one document, or for all."""
+        self._type_through.forget(uri)
+        self._idle_work.stop(uri)
+        for each in [uri] if uri else list(self._running):
+            self._stop(each)
+        if self._last_request and uri in (None, self._last_request.place.document.uri):
+            self._last_request = None
 
-    def opened(self, document: Document) -> None:
-        if self._refusal(document, invoked=False) is None:
-            self._backend.start_loading()
+    async def load_for(self, documents: Iterable[Document]) -> None:
+        """Loads the model if any of these may get suggestions."""
+        for document in documents:
+            if await self._workspace.may_read(document) and not self._is_off(document, invoked=False):
+                self._backend.start_loading()
+                return
 
     def changed(self, document: Document, cursor: int | None) -> None:
-        """Starts on the request that is about to come."""
-        if self._running and self._running.document is document:
-            self._stop_running()
-        if self._refusal(document, invoked=False):
-            return
-        self._backend.start_loading()
-        if cursor is not None and not self.settings.debounce_ms and self._state().stage == "ready":
-            request = Request(document, document.revision, cursor, cursor, invoked=False)
-            if not shows_secret(query := self._query(request)):
-                self._expected = request, query, (completion := self._at_once(query))
-                if completion is None:
-                    self._start(query, document)
+        """`cursor` is where a request is likely to come, if the edit looks typed."""
+        self._stop(document.uri)
+        # A log that grows is no place to spend the model on.
+        if cursor is not None and self._is_in_use(document):
+            self._stop_speculating()
+            request = Request(Place(document, cursor, cursor), document.revision, invoked=False)
+            self._speculation = asyncio.ensure_future(self._speculate(request))
 
     def accepted(self, mark: int) -> None:
-        self._accepted, self._expected = mark, None
+        self._accepted = mark
 
-    async def complete(self, request: Request) -> tuple[Outcome, Query | None]:
-        document, revision = request.document, request.revision
-        self._requests += 1
-        number = self._requests
-        if refusal := self._refusal(document, request.invoked):
-            return Outcome(refusal), None
-        if revision != document.revision:
-            return Outcome("too slow"), None
-        expected, self._expected = self._expected, None
-        if expected and expected[0] == request:
-            _, query, completion = expected
-        elif shows_secret(query := self._query(request)):
-            return Outcome("excluded"), None
-        else:
-            completion = None
+    async def complete(self, request: Request) -> Outcome:
+        self._stop_speculating()
+        self._last_request = request
+        query = await self._query(request)
+        if isinstance(query, Reason):
+            return Outcome(query)
         if not request.invoked:
-            if self._state().stage != "ready":
-                self._backend.start_loading()
-                return Outcome("error" if self._state().stage == "error" else "loading"), None
-            if completion := completion or self._at_once(query):
-                self._stop_running()
-                self._look_ahead(query, only_from_new_line=True)
-                return Outcome(completion.silence or "shown", completion.suggestions), query
-            if self.settings.debounce_ms:
-                await asyncio.sleep(self.settings.debounce_ms / 1000)
-                if number != self._requests or revision != document.revision:
-                    return Outcome("too slow"), None
-        running = self._start(query, document)
+            if outcome := self._without_the_model(request, query):
+                return outcome
+            if self._debounce_seconds():
+                await asyncio.sleep(self._debounce_seconds())
+                query = await self._query(request)
+                if isinstance(query, Reason):
+                    return Outcome(query)
+        return await self._from_the_model(request, query, Priority.REQUEST)
+
+    def _without_the_model(self, request: Request, query: Query) -> Outcome | None:
+        if self._state().stage != "ready":
+            self._backend.start_loading()
+            return Outcome(Reason.MODEL_ERROR if self._state().stage == "error" else Reason.LOADING)
+        completion = self._at_once(query)
+        if completion is None:
+            return None
+        self._stop(query.document)
+        self._idle_work.after_type_through(request.place, query)
+        return Outcome(Reason.of(completion), query, completion)
+
+    async def _from_the_model(self, request: Request, query: Query, priority: Priority) -> Outcome:
+        running = self._start(query, priority)
         try:
             completion = await asyncio.shield(running.completion)
         except asyncio.CancelledError:
-            if number == self._requests and running is self._running:
-                self._stop_running()
+            # A newer request in the document may be about to join it.
+            if self._last_request is request or not self._is_in_use(request.place.document):
+                self._stop(query.document, running)
             raise
-        if completion is None or revision != document.revision or self._refusal(document, request.invoked):
-            return Outcome("error" if self._state().stage == "error" else "too slow"), None
-        return Outcome(completion.silence or "shown", completion.suggestions, completion.usage), query
+        self._stop(query.document, running)
+        if completion is None:
+            return Outcome(self._why_unanswered(running.job))
+        # Permission may have changed while the model ran.
+        current = await self._query(request)
+        if isinstance(current, Reason):
+            return Outcome(current)
+        if not current.sources.still_hold(completion.prompt):
+            return await self._from_the_model(request, current, priority)
+        self._type_through.store(current, completion)
+        self._idle_work.after_answer(request.place, current, not self._is_off(request.place.document, invoked=False))
+        return Outcome(Reason.of(completion), current, completion)
 
-    def _refusal(self, document: Document, invoked: bool) -> str | None:
-        settings = self.settings
-        if not settings.enabled or document.language in settings.disabled_languages:
-            return "off"
-        if settings.trigger == "manual" and not invoked:
-            return "off"
-        if document.buffer is None:
-            return "unsynced"
-        return None if document.may_be_read else "excluded"
+    async def _speculate(self, request: Request) -> None:
+        await asyncio.sleep(_SPECULATE_AFTER_SECONDS)
+        query = await self._query(request)
+        if isinstance(query, Reason):
+            return
+        self._backend.start_loading()
+        if self._state().stage == "ready" and not self._debounce_seconds() and self._at_once(query) is None:
+            await self._from_the_model(request, query, Priority.SPECULATION)
 
-    def _query(self, request: Request) -> Query:
-        query = snapshot(self._documents, request.document, request.start, request.end, self.settings)
-        before, invoked = query.before + request.selected, request.invoked
+    async def _query(self, request: Request) -> Query | Reason:
+        document, invoked = request.place.document, request.invoked
+        if self._is_off(document, invoked):
+            return Reason.OFF
+        query = await self._workspace.query(request.place)
+        if request.revision != document.revision:
+            return Reason.OVERTAKEN
+        if not isinstance(query, Query):
+            self.forget(document.uri)
+            return Reason.of(query)
+        if self._workspace.settings is None or self._is_off(document, invoked):
+            return Reason.OFF
         options = replace(
-            self.settings.options(gated=not invoked),
+            self._workspace.settings.options(gated=not invoked),
             items=_INVOKED_ITEMS if invoked else 1,
             time_budget=_INVOKED_DECODE_SECONDS if invoked else _AUTOMATIC_DECODE_SECONDS,
         )
-        after_accept = self._accepted == accept_mark(before)
-        return replace(query, before=before, invoked=invoked, after_accept=after_accept, options=options)
+        return replace(
+            query, invoked=invoked, after_accept=self._accepted == accept_mark(query.before), options=options
+        )
+
+    def _is_off(self, document: Document, invoked: bool) -> bool:
+        settings = self._workspace.settings
+        if settings is None:
+            return False
+        is_unasked = settings.trigger == "manual" and not invoked
+        return not settings.enabled or is_unasked or settings.disables(document.language, document.path)
+
+    def _debounce_seconds(self) -> float:
+        return self._workspace.settings.debounce_ms / 1000 if self._workspace.settings else 0
 
     def _at_once(self, query: Query) -> Completion | None:
         if would_steal_tab(read_cursor(query)):
             return Completion(silence="filtered")
-        return self._results.find(query)
+        return self._type_through.find(query)
 
-    def _start(self, query: Query, document: Document) -> _Running:
-        running = self._running
-        if running and running.job.query == query:
+    def _start(self, query: Query, priority: Priority) -> _Running:
+        """Joins the document's job if that has the same question, and else supersedes it."""
+        running = self._running.get(query.document)
+        if running and running.query == query and self._backend.promote(running.job):
             return running
-        self._stop_running()
-        loop, job = asyncio.get_running_loop(), self._backend.submit(query)
-        self._running = started = _Running(job, document, loop.create_future())
-        job.result.add_done_callback(lambda _: loop.call_soon_threadsafe(self._finished, started))
-        return started
+        self._stop(query.document)
+        loop = asyncio.get_running_loop()
+        running = _Running(query, self._backend.submit(query, priority), loop.create_future())
+        self._running[query.document] = running
+        running.job.result.add_done_callback(lambda _: loop.call_soon_threadsafe(self._finished, running))
+        return running
 
     def _finished(self, running: _Running) -> None:
-        if running is not self._running:
-            return
-        self._running, completion, query = None, running.job.result.result(), running.job.query
-        running.completion.set_result(completion)
-        if completion is None:
-            return
-        self._results.store(
-            query, completion.pieces, len(completion.suggestions[0].text) if completion.suggestions else 0
-        )
-        self._look_ahead(query, only_from_new_line=False)
+        if not running.completion.done():
+            running.completion.set_result(running.job.result.result())
 
-    def _stop_running(self) -> None:
-        if self._running:
-            self._running.job.cancel.set()
-            # Its requests are answered now, not when the worker gets round to the flag.
-            self._running.completion.set_result(None)
-        self._running = None
-
-    def _look_ahead(self, query: Query, only_from_new_line: bool) -> None:
-        """Within a line, what was prefetched still holds, and idle work is better left alone."""
-        place = query.document, query.before.rfind("\n")
-        if self.settings.trigger == "manual" or (only_from_new_line and place == self._looked_ahead_from):
+    def _stop(self, uri: str, only: _Running | None = None) -> None:
+        running = self._running.get(uri)
+        if running is None or (only and running is not only):
             return
-        self._looked_ahead_from = place
-        loop = asyncio.get_running_loop()
-        self._backend.look_ahead(query, lambda pieces: loop.call_soon_threadsafe(self._results.store, query, pieces))
+        del self._running[uri]
+        if not running.completion.done():
+            running.job.cancel.set()
+            running.completion.set_result(None)
+
+    def _stop_speculating(self) -> None:
+        if self._speculation:
+            self._speculation.cancel()
+
+    def _is_in_use(self, document: Document) -> bool:
+        return self._last_request is None or self._last_request.place.document is document
+
+    def _why_unanswered(self, job: Job) -> Reason:
+        if job.cancel.is_set():
+            return Reason.OVERTAKEN
+        return Reason.MODEL_ERROR if self._state().stage == "error" else Reason.FAILED
 
 
 def accept_mark(text_up_to_cursor: str) -> int:

@@ -1,27 +1,49 @@
 """How a request ended, and how to say so to a user who asks why nothing showed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import Enum
 
-from smol_lsp.inference.query import Suggestion, Usage
+from smol_lsp.inference.query import Completion, Query
+from smol_lsp.server.workspace.workspace import Denial
 
-EXPLANATIONS = {
-    "no request": "No suggestion has been asked for yet.",
-    "shown": "A suggestion was sent.",
-    "off": "Suggestions are off here. See the settings `enabled`, `disabledLanguages` and `trigger`.",
-    "excluded": "This file looks like a secret, or `exclude` or a .smolignore names it.",
-    "unsynced": "The server doesn't hold this document: it is not open, is too large, or an edit was lost. Reopen it.",
-    "loading": "The model is still loading.",
-    "error": "The model is not working.",
-    "nothing": "The model has nothing to add here.",
-    "low confidence": "The model was not sure enough. Ask for a suggestion by hand, or lower `minConfidence`.",
-    "filtered": "The answer would have repeated or damaged nearby text, or taken Tab from indenting.",
-    "too slow": "The answer was not ready before the next key or the time limit.",
-}
+
+class Reason(Enum):
+    """Each has the code that clients see, which several may share, and a message."""
+
+    NO_REQUEST = "no request", "No suggestion has been asked for yet."
+    SHOWN = "shown", "A suggestion was sent."
+    OFF = "off", "Suggestions are off here. See the settings `enabled`, `disabledLanguages` and `trigger`."
+    EXCLUDED = "excluded", "This file looks like a secret, or `exclude` or a .smolignore names it."
+    UNSYNCED = (
+        "unsynced",
+        "The server doesn't hold this document: it is not open, is too large, or an edit was lost. Reopen it.",
+    )
+    NO_SETTINGS = "error", "The settings are not known."
+    LOADING = "loading", "The model is still loading."
+    MODEL_ERROR = "error", "The model is not working."
+    FAILED = "error", "An error cost this one answer. The log names it."
+    NOTHING = "nothing", "The model has nothing to add here."
+    LOW_CONFIDENCE = (
+        "low confidence",
+        "The model was not sure enough. Ask for a suggestion by hand, or lower `minConfidence`.",
+    )
+    FILTERED = "filtered", "The answer would have repeated or damaged nearby text, or taken Tab from indenting."
+    TOO_SLOW = "too slow", "The answer was not ready within the time limit."
+    OVERTAKEN = "too slow", "The answer was not ready before the next key, or another change that it depended on."
+
+    def __init__(self, code: str, message: str) -> None:
+        self.code = code
+        self.message = message
+
+    @classmethod
+    def of(cls, cause: Completion | Denial) -> "Reason":
+        if isinstance(cause, Denial):
+            return cls[cause.name]
+        return next(reason for reason in cls if reason.code == (cause.silence or "shown"))
 
 
 @dataclass(frozen=True)
 class Outcome:
-    reason: str
-    suggestions: tuple[Suggestion, ...] = ()
-    # None where the model was not asked.
-    usage: Usage | None = None
+    reason: Reason
+    query: Query | None = None
+    completion: Completion = field(default_factory=Completion)

@@ -1,9 +1,10 @@
-"""Serves type-through and backspace from what the model already wrote, without leaving the event loop."""
+"""Serves type-through and backspace from what the model already wrote, without asking it again."""
 
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from smol_lsp.inference.query import Completion, Piece, Query
+from smol_lsp.inference.query import Completion, Piece, PromptPart, Query
 from smol_lsp.inference.text.cursor import read_cursor
 from smol_lsp.inference.text.prompt import following
 from smol_lsp.inference.text.verdict import judge
@@ -12,52 +13,76 @@ _REMEMBERED = 48
 
 
 @dataclass
-class _Result:
-    document: str
+class _Answer:
+    # The document, the cells above it and the text after the cursor.
+    setting: tuple[str, str, str]
     before: str
-    following: str
-    pieces: tuple[Piece, ...] = ()
+    prompt: tuple[PromptPart, ...]
+    pieces: tuple[Piece, ...]
     # How much of the pieces' text the user has been shown.
-    shown: int = 0
+    shown: int
 
 
 class TypeThroughCache:
     def __init__(self) -> None:
-        self._results: deque[_Result] = deque(maxlen=_REMEMBERED)
+        # Newest first.
+        self._answers: deque[_Answer] = deque(maxlen=_REMEMBERED)
 
-    def store(self, query: Query, pieces: tuple[Piece, ...], shown: int = 0) -> None:
-        """Pieces for the same cursor, as come from looking ahead, extend the ones stored."""
-        key = query.document, query.before, following(query)
-        result = next((r for r in self._results if (r.document, r.before, r.following) == key), None)
-        if result is None:
-            self._results.appendleft(_Result(*key, pieces, shown))
-        elif shown or _text(pieces).startswith(_text(result.pieces)):
-            result.pieces, result.shown = pieces, max(shown, result.shown)
+    def store(self, query: Query, completion: Completion) -> None:
+        """Prefetched pieces extend those stored for the same cursor, and never contradict them."""
+        shown = len(completion.suggestions[0].text) if completion.suggestions else 0
+        stored = next((answer for answer in self._valid(query) if answer.before == query.before), None)
+        if stored is None:
+            self._answers.appendleft(
+                _Answer(_setting(query), query.before, completion.prompt, completion.pieces, shown)
+            )
+        elif shown or _text(completion.pieces).startswith(_text(stored.pieces)):
+            stored.prompt = completion.prompt
+            stored.pieces = completion.pieces
+            stored.shown = max(shown, stored.shown)
 
     def find(self, query: Query) -> Completion | None:
-        suffix, cursor = following(query), None
-        for result in self._results:
-            if result.document != query.document or result.following != suffix:
-                continue
-            typed, text = query.before[len(result.before) :], _text(result.pieces)
-            if len(typed) >= len(text) or not text.startswith(typed) or not query.before.startswith(result.before):
-                continue
-            pieces, within_piece = _after(result.pieces, len(typed))
-            cursor = cursor or read_cursor(query)
-            verdict = judge(cursor, pieces[: query.options.max_tokens], query.options.min_confidence)
-            if suggestion := verdict.suggestion:
-                if verdict.is_final or len(typed) < result.shown or "\n" in _text(pieces).strip(" ").lstrip():
-                    result.shown = max(result.shown, len(typed) + len(suggestion.text))
-                    return Completion((suggestion,), pieces=pieces)
-            # Typing part of a token makes it likelier by an amount that only the model knows. And on a
-            # blank line, the model is asked for more than a blank.
-            elif verdict.is_final and (not typed or not (within_piece or cursor.on_blank_line)):
-                return Completion(silence=verdict.silence, pieces=pieces)
+        for answer in self._valid(query):
+            typed = query.before[len(answer.before) :]
+            text = _text(answer.pieces)
+            if len(typed) < len(text) and text.startswith(typed) and (completion := _rest_of(answer, typed, query)):
+                return completion
         return None
 
     def forget(self, document: str | None = None) -> None:
-        kept = [result for result in self._results if document not in (None, result.document)]
-        self._results = deque(kept, maxlen=_REMEMBERED)
+        kept = [answer for answer in self._answers if document not in (None, answer.setting[0])]
+        self._answers = deque(kept, maxlen=_REMEMBERED)
+
+    def _valid(self, query: Query) -> Iterator[_Answer]:
+        setting = _setting(query)
+        for answer in self._answers:
+            fits = answer.setting == setting and query.before.startswith(answer.before)
+            if fits and query.sources.still_hold(answer.prompt):
+                yield answer
+
+
+def _rest_of(answer: _Answer, typed: str, query: Query) -> Completion | None:
+    """None where the model might now say more, or something else."""
+    cursor = read_cursor(query)
+    pieces, is_within_piece = _after(answer.pieces, len(typed))
+    verdict = judge(cursor, pieces[: query.options.max_tokens], query.options.min_confidence)
+    if verdict.suggestion:
+        is_on_screen = len(typed) < answer.shown
+        has_whole_line = "\n" in _text(pieces).lstrip()
+        if not (verdict.is_final or is_on_screen or has_whole_line):
+            return None
+        answer.shown = max(answer.shown, len(typed) + len(verdict.suggestion.text))
+        return Completion((verdict.suggestion,), pieces=pieces, prompt=answer.prompt)
+    # Typing part of a token makes it likelier by an amount that only the model knows. And on a
+    # blank line, the model is asked for more than a blank.
+    may_differ = typed and (is_within_piece or cursor.on_blank_line)
+    if may_differ or not verdict.is_final:
+        return None
+    return Completion(silence=verdict.silence, pieces=pieces, prompt=answer.prompt)
+
+
+def _setting(query: Query) -> tuple[str, str, str]:
+    return query.document, query.earlier_cells, following(query)
 
 
 def _text(pieces: tuple[Piece, ...]) -> str:

@@ -10,8 +10,10 @@ from pathlib import Path
 
 from smol_lsp.inference.text.languages import language_of_file
 from smol_lsp.models.errors import SmolError
+from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.text_files import read_text
-from smol_lsp.server.workspace.exclusions import holds_private_key, is_excluded_by_name, is_excluded_on_disk
+from smol_lsp.server.workspace.secrets import holds_private_key
+from smol_lsp.server.workspace.workspace import Workspace
 
 _SKIPPED_FOLDERS = frozenset({"node_modules", "__pycache__", "site-packages", "target", "dist", "vendor"})
 _LARGEST_FILE_BYTES = 300_000
@@ -22,9 +24,14 @@ LONGEST_LINE = 200
 @dataclass(frozen=True)
 class SourceFile:
     path: Path
-    label: str
+    # The folder that it was found in.
+    root: Path
     language: str
     text: str
+
+    @property
+    def label(self) -> str:
+        return self.path.relative_to(self.root).as_posix().encode(errors="replace").decode()
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,9 @@ class Line:
     text: str
 
 
-def read_files(paths: Sequence[Path], exclude: Sequence[str]) -> list[SourceFile]:
+def read_files(paths: Sequence[Path], settings: Settings) -> list[SourceFile]:
+    """Those that would get suggestions."""
+    workspace = Workspace(settings)
     files = []
     for given in paths:
         if not given.exists():
@@ -42,12 +51,11 @@ def read_files(paths: Sequence[Path], exclude: Sequence[str]) -> list[SourceFile
         root = given.absolute() if given.is_dir() else given.absolute().parent
         for path in _walk(root) if given.is_dir() else [given.absolute()]:
             language = language_of_file(path.name)
-            if not language or is_excluded_by_name(str(path), language, exclude, root) or is_excluded_on_disk(path):
+            if not language or not workspace.may_read_now(path):
                 continue
             with suppress(SmolError, OSError):
                 if path.stat().st_size <= _LARGEST_FILE_BYTES and not holds_private_key(text := read_text(path)):
-                    label = path.relative_to(root).as_posix().encode(errors="replace").decode()
-                    files.append(SourceFile(path, label, language, text))
+                    files.append(SourceFile(path, root, language, text))
     if not any(file.text.strip() for file in files):
         raise SmolError(f"No readable source file in a known language was found in {', '.join(map(str, paths))}.")
     return files

@@ -8,15 +8,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from smol_lsp.inference.query import Query, Source
+from smol_lsp.inference.query import Query
 from smol_lsp.inference.text.brackets import scan
 from smol_lsp.inference.text.cursor import indentation
 from smol_lsp.inference.text.languages import language_named
 from smol_lsp.models.errors import SmolError
+from smol_lsp.server.keystroke.outcome import Reason
 from smol_lsp.server.measure.corpus import Line, SourceFile, sample_lines
+from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.text_files import decode, normalized
-from smol_lsp.server.workspace.context import MOST_RELATED_FILES, excerpt, window
-from smol_lsp.server.workspace.text_buffer import TextBuffer
+from smol_lsp.server.workspace.workspace import MOST_RELATED_FILES, Place, Workspace
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def humaneval_tasks(path: Path, count: int | None, seed: int) -> list[Task]:
         if truth.endswith("\n"):
             # In an editor, the missing line's end is there already.
             truth, after = truth[:-1], "\n" + after
-        query = Query(before, after, path="solution.py", language="python")
+        query = replace(query_for_text(before, after, "python"), path="solution.py")
         tasks.append(Task(str(row.get("task_id", number)), "humaneval", query, truth))
     if not tasks:
         raise SmolError(f"{path} holds no task.")
@@ -69,8 +70,7 @@ def source_tasks(
         # The files beside it stand in for the editor's other tabs.
         siblings = [f for f in files if f is not line.file and _are_siblings(f, line.file)]
         tabs = chance.sample(siblings, min(len(siblings), MOST_RELATED_FILES))
-        related = tuple(Source(tab.label, excerpt(TextBuffer(tab.text, "utf-32"), 0)) for tab in tabs)
-        tasks += [_source_task(line, column, mode, related) for mode in modes]
+        tasks += [_source_task(line, column, mode, tabs) for mode in modes]
     return tasks
 
 
@@ -89,15 +89,32 @@ def auto_closers(line: str, column: int, language_id: str) -> str:
     return "".join(line[column + index] for index in scan(line, column, language, is_prose).inherited[:opened])
 
 
-def _source_task(line: Line, column: int, mode: str, related: tuple[Source, ...]) -> Task:
+def query_for_text(before: str, after: str, language: str) -> Query:
+    """For text that is in no file."""
+    return _query_in(Workspace(Settings()), "untitled:", language, before, after)
+
+
+def _source_task(line: Line, column: int, mode: str, tabs: Sequence[SourceFile]) -> Task:
     file, offset = line.file, line.start + column
     closers = auto_closers(line.text, column, file.language) if mode == "closers" else ""
     line_end = file.text.find("\n", offset)
-    text = file.text[:offset] + closers + (file.text[line_end:] if line_end >= 0 else "")
-    query = window(TextBuffer(text, "utf-32"), offset, offset)
-    query = replace(query, path=file.label, language=file.language, related=related)
+    after = closers + (file.text[line_end:] if line_end >= 0 else "")
+    # The user's settings chose the files already.
+    workspace = Workspace(Settings(), [file.root])
+    for tab in tabs:
+        workspace.documents.open(tab.path.as_uri(), tab.language, tab.text)
+    query = _query_in(workspace, file.path.as_uri(), file.language, file.text[:offset], after)
     number = file.text.count("\n", 0, offset) + 1
     return Task(f"{file.label}:{number}:{column + 1}", mode, query, line.text[column:], closers)
+
+
+def _query_in(workspace: Workspace, uri: str, language: str, before: str, after: str) -> Query:
+    workspace.documents.encoding = "utf-32"
+    document = workspace.documents.open(uri, language, before + after)
+    query = workspace.query_now(Place(document, len(before), len(before)))
+    if not isinstance(query, Query):
+        raise SmolError(f"{uri}: {Reason.of(query).message}")
+    return query
 
 
 def _are_siblings(first: SourceFile, second: SourceFile) -> bool:

@@ -5,30 +5,31 @@ import re
 from lsprotocol import types
 
 from smol_lsp.inference.query import Query, Suggestion
-from smol_lsp.server.keystroke.completer import Request, accept_mark
+from smol_lsp.server.keystroke.completer import accept_mark
 from smol_lsp.server.workspace.text_buffer import TextBuffer
+from smol_lsp.server.workspace.workspace import Place
 
 ACCEPTED = "smol.accepted"
 _LONGEST_LABEL = 80
 
 
 def inline_item(
-    suggestion: Suggestion, query: Query, request: Request, buffer: TextBuffer
+    suggestion: Suggestion, query: Query, place: Place, buffer: TextBuffer
 ) -> types.InlineCompletionItem | None:
     text, replaces = suggestion.text, suggestion.replaces
-    if request.selected and replaces:
+    if place.selected and replaces:
         # The range must be the pop-up's own, so the item stops short of the closers that it would take over.
         text, replaces = text.rpartition(query.after[:replaces])[0], 0
     if not text:
         return None
     return types.InlineCompletionItem(
-        insert_text=request.selected + text,
-        range=_range(buffer, request.start, request.end + replaces),
+        insert_text=place.selected + text,
+        range=_range(buffer, place.start, place.end + replaces),
         command=_accepted(query, text),
     )
 
 
-def menu_item(suggestion: Suggestion, query: Query, request: Request, buffer: TextBuffer) -> types.CompletionItem:
+def menu_item(suggestion: Suggestion, query: Query, place: Place, buffer: TextBuffer) -> types.CompletionItem:
     """Menus filter on the word being typed, so the item covers it."""
     word = re.findall(r"\w*$", query.before[-_LONGEST_LABEL:].rpartition("\n")[2])[0]
     text = word + suggestion.text
@@ -42,7 +43,7 @@ def menu_item(suggestion: Suggestion, query: Query, request: Request, buffer: Te
         insert_text_format=types.InsertTextFormat.PlainText,
         insert_text_mode=types.InsertTextMode.AsIs,
         text_edit=types.TextEdit(
-            _range(buffer, request.start - buffer.width(word), request.end + suggestion.replaces), text
+            _range(buffer, place.start - buffer.width(word), place.end + suggestion.replaces), text
         ),
         command=_accepted(query, suggestion.text),
     )

@@ -7,6 +7,7 @@ import time
 import psutil
 
 _POLL_SECONDS = 0.5
+_GRACE_SECONDS = 1.5
 
 
 def exit_with(process_id: int | None) -> None:
@@ -19,6 +20,11 @@ def exit_with(process_id: int | None) -> None:
         # An editor in another container has an id that means nothing here.
         return
     threading.Thread(target=_watch, args=(editor,), name="smol-lifetime", daemon=True).start()
+
+
+def exit_soon() -> None:
+    """For the end of input, in case the loop is stuck writing to an editor that no longer reads."""
+    threading.Timer(_GRACE_SECONDS, os._exit, [1]).start()
 
 
 def _watch(editor: psutil.Process) -> None:

@@ -6,48 +6,53 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from importlib.metadata import version
-from pathlib import PurePath
 from typing import Any
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from smol_lsp.inference.backend import Backend, BackendState
+from smol_lsp.inference.query import PromptPart
 from smol_lsp.models import catalog
+from smol_lsp.models.home import config_file
+from smol_lsp.server import prompt_view
 from smol_lsp.server.keystroke.completer import Completer, Request
-from smol_lsp.server.keystroke.outcome import EXPLANATIONS, Outcome
+from smol_lsp.server.keystroke.outcome import Outcome, Reason
+from smol_lsp.server.protocol.changes import apply_changes, offsets_of
 from smol_lsp.server.protocol.configuration import Configuration
 from smol_lsp.server.protocol.items import ACCEPTED, inline_item, menu_item
 from smol_lsp.server.protocol.lifetime import exit_with
 from smol_lsp.server.protocol.rpc import StrictProtocol
 from smol_lsp.server.protocol.status import Status
-from smol_lsp.server.settings import Settings, SettingsLayer
+from smol_lsp.server.settings.layers import SettingsLayer
+from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.text_files import normalized
-from smol_lsp.server.workspace.documents import Document, Documents, path_of
-from smol_lsp.server.workspace.exclusions import IGNORE_FILE
+from smol_lsp.server.workspace.documents import path_of
+from smol_lsp.server.workspace.workspace import Place, Workspace
 
 _log = logging.getLogger(__name__)
 
 MakeBackend = Callable[[Callable[[BackendState], None]], Backend]
-_LONGEST_TYPED = 500
-_AUTO_PAIRS = ("()", "[]", "{}", '""', "''", "``")
 
 
 class SmolServer(LanguageServer):
     protocol: StrictProtocol
 
-    def __init__(self, layers: Sequence[SettingsLayer], make_backend: MakeBackend) -> None:
+    def __init__(self, flags: Sequence[SettingsLayer], make_backend: MakeBackend) -> None:
         super().__init__("smol-lsp", version("smol-lsp"), protocol_cls=StrictProtocol)
         loop = asyncio.get_running_loop()
-        self.documents, self._status = Documents(), Status(self)
 
         def on_state(state: BackendState) -> None:
             loop.call_soon_threadsafe(self._status.update, state)
 
+        self._workspace = Workspace()
+        self.documents = self._workspace.documents
+        self._status = Status(self)
         self._backend = make_backend(on_state)
-        self._completer = Completer(self.documents, self._backend, lambda: self._status.state)
-        self._configuration = Configuration(self, layers, self._apply, self._status.tell_once)
-        self._last: tuple[Outcome, float | None] = Outcome("no request"), None
+        self._completer = Completer(self._workspace, self._backend, lambda: self._status.state)
+        self._configuration = Configuration(self, flags, self._apply, self._status)
+        self._last: tuple[Outcome, float | None] = Outcome(Reason.NO_REQUEST), None
+        self._last_prompt: tuple[PromptPart, ...] = ()
         self.protocol.on_lost_edit = self._lose
         handlers: dict[str, Callable[[Any], object]] = {
             types.INITIALIZE: self._initialize,
@@ -57,9 +62,10 @@ class SmolServer(LanguageServer):
             types.TEXT_DOCUMENT_DID_CHANGE: self._did_change,
             types.TEXT_DOCUMENT_DID_SAVE: self._did_save,
             types.TEXT_DOCUMENT_DID_CLOSE: self._did_close,
-            types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS: self._read_folders,
+            types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS: self._did_change_folders,
             "smol/explain": self._explain,
             "smol/models": self._models,
+            "smol/prompt": self._prompt,
         }
         for method, handler in handlers.items():
             self._on(method, handler)
@@ -78,7 +84,8 @@ class SmolServer(LanguageServer):
 
     def _initialize(self, params: types.InitializeParams) -> None:
         self.documents.encoding = types.PositionEncodingKind(self.workspace.position_encoding).value
-        self._read_folders(None)
+        uris = [*(folder.uri for folder in params.workspace_folders or ()), self.workspace.root_uri]
+        self._workspace.folders = tuple(path_of(uri) for uri in uris if uri)
         self._configuration.initialize(params.initialization_options)
         exit_with(params.process_id)
         text_document = params.capabilities.text_document
@@ -87,50 +94,43 @@ class SmolServer(LanguageServer):
             options = types.CompletionOptions(trigger_characters=[" ", ".", "(", "["])
             self._on(types.TEXT_DOCUMENT_COMPLETION, self._completion, options)
 
-    def _read_folders(self, params: object) -> None:
-        uris = [*self.workspace.folders, self.workspace.root_uri]
-        self.documents.roots = [PurePath(path_of(uri)) for uri in uris if uri]
+    def _did_change_folders(self, params: types.DidChangeWorkspaceFoldersParams) -> None:
+        removed = {path_of(folder.uri) for folder in params.event.removed}
+        kept = (folder for folder in self._workspace.folders if folder not in removed)
+        self._workspace.folders = (*kept, *(path_of(folder.uri) for folder in params.event.added))
+        self._load_if_needed()
 
-    async def _configure(self, params: object) -> None:
-        await self._configuration.refresh(getattr(params, "settings", None))
+    def _configure(self, params: object) -> None:
+        self._configuration.refresh(getattr(params, "settings", None))
 
-    def _apply(self, settings: Settings) -> None:
-        self.documents.set_exclude(settings.exclude)
-        self._completer.apply(settings)
+    def _apply(self, settings: Settings | None) -> None:
+        self._workspace.settings = settings
+        self._completer.forget()
+        if settings is None:
+            return
         self._backend.configure(settings.model_config(), settings.idle_unload_seconds)
-        self._status.apply(settings)
         if not settings.enabled:
             self._backend.unload()
         self._load_if_needed()
 
     def _load_if_needed(self) -> None:
-        for document in self.documents.in_opening_order():
-            self._completer.opened(document)
+        self._loading = asyncio.ensure_future(self._completer.load_for(list(self.documents.most_recent_first())))
 
     async def _did_open(self, params: types.DidOpenTextDocumentParams) -> None:
         item = params.text_document
         self._completer.forget(item.uri)
         document = self.documents.open(item.uri, item.language_id, item.text)
-        await self._prepared(document)
-        self._completer.opened(document)
+        await self._configuration.until_settled()
+        await self._completer.load_for([document])
 
     def _did_change(self, params: types.DidChangeTextDocumentParams) -> None:
-        if (document := self.documents.get(params.text_document.uri)) is None:
-            return
-        cursor = None
-        for change in params.content_changes:
-            if isinstance(change, types.TextDocumentContentChangePartial):
-                self.documents.edit(document, _pair(change.range.start), _pair(change.range.end), change.text)
-                cursor = document.last_edit - (change.text in _AUTO_PAIRS) if _looks_typed(change) else None
-            else:
-                self.documents.set_text(document, change.text)
-        if self._configuration.settled.is_set():
-            self._completer.changed(document, cursor if len(params.content_changes) == 1 else None)
+        if document := self.documents.get(params.text_document.uri):
+            cursor = apply_changes(self.documents, document, params.content_changes)
+            self._completer.changed(document, cursor)
 
-    def _did_save(self, params: types.DidSaveTextDocumentParams) -> None:
-        if params.text_document.uri.endswith(IGNORE_FILE):
-            for document in self.documents.in_opening_order():
-                self.documents.check_disk(document, force=True)
+    async def _did_save(self, params: types.DidSaveTextDocumentParams) -> None:
+        if path_of(params.text_document.uri).name == config_file().name:
+            await self._configuration.read_file()
 
     def _did_close(self, params: types.DidCloseTextDocumentParams) -> None:
         self.documents.close(params.text_document.uri)
@@ -139,7 +139,7 @@ class SmolServer(LanguageServer):
     def _lose(self, uri: str) -> None:
         if document := self.documents.get(uri):
             self.documents.lose(document)
-        self._status.tell_once(f"{PurePath(path_of(uri)).name}: {EXPLANATIONS['unsynced']}")
+        self._status.tell_once(f"{path_of(uri).name}: {Reason.UNSYNCED.message}")
 
     async def _inline_completion(self, params: types.InlineCompletionParams) -> list[types.InlineCompletionItem]:
         invoked = params.context.trigger_kind == types.InlineCompletionTriggerKind.Invoked
@@ -156,39 +156,51 @@ class SmolServer(LanguageServer):
     async def _items(
         self, uri: str, span: types.Range, invoked: bool, selected: str, make_item: Callable[..., Any]
     ) -> list[Any]:
-        started, outcome = time.perf_counter(), Outcome("too slow")
+        started = time.perf_counter()
+        outcome = Outcome(Reason.OVERTAKEN)
         try:
-            if (document := self.documents.get(uri)) is None or (buffer := document.buffer) is None:
-                outcome = Outcome("unsynced")
+            document = self.documents.get(uri)
+            if document is None or document.buffer is None:
+                outcome = Outcome(Reason.UNSYNCED)
                 return []
-            start, end = sorted((buffer.offset(*_pair(span.start)), buffer.offset(*_pair(span.end))))
             selected = normalized(selected.encode(errors="replace").decode())
-            request = Request(document, document.revision, start, end, invoked, selected)
-            await self._prepared(document)
-            outcome, query = await self._completer.complete(request)
-            items = (make_item(suggestion, query, request, buffer) for suggestion in outcome.suggestions)
+            place = Place(document, *offsets_of(span, document.buffer), selected)
+            request = Request(place, document.revision, invoked)
+            await self._configuration.until_settled()
+            outcome = await self._completer.complete(request)
+            self._last_prompt = outcome.completion.prompt or self._last_prompt
+            items = (make_item(each, outcome.query, place, document.buffer) for each in outcome.completion.suggestions)
             return [item for item in items if item]
         finally:
             self._last = outcome, (time.perf_counter() - started) * 1000
-            _log.debug("%s in %.1f ms", outcome.reason, self._last[1])
-
-    async def _prepared(self, document: Document) -> None:
-        """Waits only just after start-up, or just after the document was opened."""
-        await self._configuration.until_settled()
-        self.documents.check_disk(document)
-        if document.excluded_on_disk is None and document.disk_check:
-            document.excluded_on_disk = await asyncio.shield(document.disk_check)
+            _log.debug("%s in %.1f ms", outcome.reason.code, self._last[1])
 
     def _explain(self, params: object) -> dict[str, object]:
         outcome, milliseconds = self._last
-        detail = f" {self._status.state.message}" if outcome.reason in ("loading", "error") else ""
-        return {
-            "reason": outcome.reason,
-            "message": EXPLANATIONS[outcome.reason] + detail,
-            "latencyMs": milliseconds,
-            "promptTokens": outcome.usage and outcome.usage.prompt_tokens,
-            "reusedTokens": outcome.usage and outcome.usage.reused_tokens,
+        details = {
+            Reason.LOADING: self._status.state.message,
+            Reason.MODEL_ERROR: self._status.state.message,
+            Reason.NO_SETTINGS: self._status.settings_error,
         }
+        usage = outcome.completion.usage
+        was_asked = usage.prompt_tokens > 0
+        return {
+            "reason": outcome.reason.code,
+            "message": f"{outcome.reason.message} {details.get(outcome.reason) or ''}".rstrip(),
+            "latencyMs": milliseconds,
+            "promptTokens": usage.prompt_tokens if was_asked else None,
+            "reusedTokens": usage.reused_tokens if was_asked else None,
+        }
+
+    async def _prompt(self, params: object) -> dict[str, object]:
+        prompt = self._last_prompt
+        withheld = set()
+        for uri in {part.source for part in prompt if part.source}:
+            document = self.documents.get(uri)
+            if document is None or not await self._workspace.may_read(document):
+                withheld.add(uri)
+        parts = prompt_view.as_json(prompt, withheld)
+        return {"parts": parts, "text": prompt_view.as_text(parts) or "The model has not been asked yet."}
 
     def _models(self, params: object) -> list[dict[str, object]]:
         return [{key: asdict(entry)[key] for key in ("name", "repository", "licence")} for entry in catalog.entries()]
@@ -201,12 +213,3 @@ class SmolServer(LanguageServer):
     def _accepted(self, *arguments: object) -> None:
         if arguments and isinstance(arguments[0], int):
             self._completer.accepted(arguments[0])
-
-
-def _looks_typed(change: types.TextDocumentContentChangePartial) -> bool:
-    """A key or an accepted suggestion, after which a request is likely. A paste or a reformat is neither."""
-    return change.range.start.line == change.range.end.line and len(change.text) <= _LONGEST_TYPED
-
-
-def _pair(position: types.Position) -> tuple[int, int]:
-    return position.line, position.character

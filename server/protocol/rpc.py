@@ -5,9 +5,11 @@ import contextvars
 import logging
 import threading
 from collections.abc import Callable
+from enum import Enum, EnumType
 from typing import Any, BinaryIO
 
-from lsprotocol import types
+from cattrs import Converter
+from lsprotocol import converters, types
 from pygls.io_ import StdoutWriter
 from pygls.protocol import LanguageServerProtocol
 
@@ -16,12 +18,14 @@ from smol_lsp.server.protocol.wire import Unreadable, read_messages
 _log = logging.getLogger(__name__)
 
 _MOST_QUEUED_MESSAGES = 64
+_STUCK_SECONDS = 1
 _END_OF_INPUT = object()
-# pygls's own documents go out of step with the editor, so the server keeps its own.
+# pygls's own documents go out of step with the editor, and it decodes folders' URIs twice, so the server keeps its own.
 _REPLACED_BUILTINS = (
     types.TEXT_DOCUMENT_DID_OPEN,
     types.TEXT_DOCUMENT_DID_CHANGE,
     types.TEXT_DOCUMENT_DID_CLOSE,
+    types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS,
 )
 
 
@@ -34,18 +38,21 @@ class StrictProtocol(LanguageServerProtocol):
         for method in _REPLACED_BUILTINS:
             del self.fm.builtin_features[method]
 
-    async def serve(self, stdin: BinaryIO, stdout: BinaryIO) -> int:
-        """Runs until `exit` or the end of input, and gives the exit status."""
+    async def serve(self, stdin: BinaryIO, stdout: BinaryIO, on_end_of_input: Callable[[], object] = object) -> int:
+        """Runs until `exit` or the end of input, and gives the exit status. The callback is on another thread."""
         self.set_writer(StdoutWriter(stdout))
         loop, room = asyncio.get_running_loop(), threading.Semaphore(_MOST_QUEUED_MESSAGES)
         queue: asyncio.Queue[Any] = asyncio.Queue()
 
         def read() -> None:
+            is_flowing = True
             try:
                 for message in read_messages(stdin):
-                    room.acquire()
+                    # If the loop is stuck writing to a client that doesn't read, the end must still be seen.
+                    is_flowing = room.acquire(timeout=_STUCK_SECONDS if is_flowing else 0)
                     loop.call_soon_threadsafe(queue.put_nowait, message)
             finally:
+                on_end_of_input()
                 loop.call_soon_threadsafe(queue.put_nowait, _END_OF_INPUT)
 
         threading.Thread(target=read, name="smol-reader", daemon=True).start()
@@ -75,9 +82,8 @@ class StrictProtocol(LanguageServerProtocol):
         method, message_id = message.get("method"), message.get("id")
         is_response = "method" not in message and ("result" in message or "error" in message)
         if is_response:
-            error = message.get("error") and types.ResponseError(codes.InternalError, str(message["error"]))
             if message_id in self._result_types:
-                self._handle_response(message_id, message.get("result"), error)
+                self._handle_response(message_id, message.get("result"), _response_error(message.get("error")))
         elif refusal := self._refusal(message):
             if "id" in message:
                 self._refuse(message_id, *refusal)
@@ -101,8 +107,9 @@ class StrictProtocol(LanguageServerProtocol):
 
     def _handle(self, message: dict[str, Any], method: str) -> None:
         params, kind = message.get("params"), self.get_message_type(method)
+        converter = _lenient_converter() if method == types.INITIALIZE else self._converter
         try:
-            params = self._converter.structure(message, kind).params if kind else params
+            params = converter.structure(message, kind).params if kind else params
         except Exception:
             # The error's text would quote the document.
             if "id" in message:
@@ -127,3 +134,24 @@ class StrictProtocol(LanguageServerProtocol):
         # pygls keeps the future of every notification and every nested handler for good.
         if future := self._request_futures.get(msg_id):
             future.add_done_callback(lambda _: self._request_futures.pop(msg_id, None))
+
+
+def _response_error(error: object) -> types.ResponseError | None:
+    if not error:
+        return None
+    code = error.get("code") if isinstance(error, dict) else None
+    is_unknown_method = code == types.ErrorCodes.MethodNotFound
+    return types.ResponseError(
+        types.ErrorCodes.MethodNotFound if is_unknown_method else types.ErrorCodes.InternalError, str(error)
+    )
+
+
+def _lenient_converter() -> Converter:
+    """A client's capabilities may name values that are newer than lsprotocol. Those stay as they came."""
+
+    def member_or_raw(value: object, kind: type[Enum]) -> object:
+        return next((member for member in kind if member.value == value), value)
+
+    converter = converters.get_converter()
+    converter.register_structure_hook_func(lambda kind: isinstance(kind, EnumType), member_or_raw)
+    return converter

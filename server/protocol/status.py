@@ -2,6 +2,7 @@
 
 import asyncio
 import uuid
+from collections.abc import Sequence
 from contextlib import suppress
 
 from lsprotocol import types
@@ -9,7 +10,7 @@ from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 from smol_lsp.inference.backend import BackendState
-from smol_lsp.server.settings import Settings
+from smol_lsp.server.settings.schema import Settings
 
 STATUS = "smol/status"
 _BUSY = ("downloading", "building", "loading")
@@ -21,14 +22,18 @@ class Status:
         self._server = server
         self.state = BackendState("idle", "The model loads when it is first needed.")
         self._settings = Settings()
+        self.settings_error: str | None = None
         self._sent: dict[str, str | None] = {}
         self._told: set[str] = set()
         self._progress: asyncio.Queue[BackendState] | None = None
         self._tasks: set[asyncio.Task[None]] = set()
 
-    def apply(self, settings: Settings) -> None:
+    def apply(self, settings: Settings, errors: Sequence[str]) -> None:
         self._settings = settings
+        self.settings_error = " ".join([*errors, "Meanwhile, nothing is suggested."]) if errors else None
         self._send()
+        if self.settings_error:
+            self.tell_once(self.settings_error, types.MessageType.Error)
 
     def update(self, state: BackendState) -> None:
         self.state = state
@@ -53,6 +58,8 @@ class Status:
             "device": state.device,
             "message": state.message + percent if enabled else "Suggestions are off.",
         }
+        if self.settings_error:
+            status |= {"state": "error", "message": self.settings_error}
         if status != self._sent:
             self._sent = status
             self._server.protocol.notify(STATUS, status)

@@ -5,7 +5,7 @@ import runpy
 
 from editors.drivers.manual import REPOSITORY
 
-from smol_lsp.server.settings import SCHEMA
+from smol_lsp.server.settings.schema import SCHEMA
 
 SCRIPT = "editors/vscode/scripts/write_settings.py"
 MANIFEST = json.loads((REPOSITORY / "editors/vscode/package.json").read_text(encoding="utf-8"))

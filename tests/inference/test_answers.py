@@ -142,3 +142,8 @@ def test_streamed_text_is_never_taken_back(before, after, written, block):
         streamed.append(settled_text(cursor, pieces))
     final = verdict.suggestion.text if verdict.suggestion else ""
     assert all(final.startswith(text) for text in streamed)
+
+
+def test_text_streams_before_the_answer_is_final():
+    pieces = [Piece(text, 1) for text in ("first", " + ", "sec")]
+    assert settled_text(read_cursor(query_at("x = ‸")), pieces) == "first +"

@@ -91,7 +91,12 @@ def check_edits(model, longest, examples, steps):
         def ask(self):
             generation = model.generate(self.prompt(), Options(max_tokens=STEPS), False, CancelFlag())
             list(generation)
-            assert generation.steps[:STEPS] == cold(self.prompt().tokens)[: len(generation.steps)]
+            expected = cold(self.prompt().tokens)
+            # Only a control token ends an answer early.
+            length = next(
+                (n for n, (token, _) in enumerate(expected, 1) if not model.tokenizer.spellings[token]), STEPS
+            )
+            assert generation.steps[:STEPS] == expected[:length]
 
         def prompt(self):
             return Prompt(tuple(model.tokenizer.encode(self.text)[:longest]))

@@ -92,5 +92,5 @@ def test_looking_ahead_ends_by_itself_and_goes_past_the_gate(start):
     query = at_line(3)
     query = replace(query, options=replace(query.options, min_confidence=0.99))
     gated = engine.complete(query, CancelFlag()).pieces
-    engine.prefetch(query, CancelFlag(), seen.append)
+    engine.prefetch(query, CancelFlag(), lambda prefetched: seen.append(prefetched.pieces))
     assert seen[-1][: len(gated)] == gated and len(gated) < len(seen[-1]) <= 48

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import groupby
 
 import pytest
 from hypothesis import given
@@ -6,9 +7,11 @@ from hypothesis import strategies as st
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.completion.engine import Engine
-from smol_lsp.inference.query import Source
+from smol_lsp.inference.query import Passage
 from smol_lsp.inference.text.layout import Surroundings, lay_out
 from smol_lsp.models.bundle import Markup
+from smol_lsp.server.settings.schema import Settings
+from smol_lsp.server.workspace.workspace import Place, Workspace
 from support.scripted import ScriptedModel, query_at
 
 FILLER = "".join(f"filler_{number} = {number}\n" for number in range(400))
@@ -35,8 +38,11 @@ def test_only_a_barely_begun_file_is_named():
 def test_code_like_the_cursors_is_brought_in(place):
     alike = "socket = dial(address)\nsocket.handshake(version)\n"
     text = (alike if place == "above" else "") + FILLER + "socket = dial(address)\n‸\n" + FILLER
-    query = query_at(text + (alike if place == "below" else ""))
-    query = replace(query, related=(Source("other.py", alike if place == "related" else FILLER),))
+    before, after = (text + (alike if place == "below" else "")).split("‸")
+    workspace = Workspace(Settings())
+    workspace.documents.open("untitled:other", "python", alike if place == "related" else FILLER)
+    document = workspace.documents.open("untitled:main", "python", before + after)
+    query = workspace.query_now(Place(document, len(before), len(before)))
     assert "socket.handshake(version)" in prompt_for(query)
     assert "handshake" not in prompt_for(replace(query, options=replace(query.options, without=frozenset({"similar"}))))
 
@@ -63,7 +69,7 @@ def test_the_start_moves_only_in_large_steps_while_typing():
     assert 0 < moves <= len(model.prompts) // 30
 
 
-AROUND = Surroundings("a.py", "python", [Source("b.py", "near\n")], "", "later\n", 1000)
+AROUND = Surroundings("file:///a.py", "a.py", "python", [Passage("file:///b.py", "b.py", "near")], "", "later\n", 1000)
 FIM = {"<|fim_prefix|>": 1, "<|fim_suffix|>": 2, "<|fim_middle|>": 3}
 
 
@@ -79,9 +85,13 @@ FIM = {"<|fim_prefix|>": 1, "<|fim_suffix|>": 2, "<|fim_middle|>": 3}
             "auto",
             [0, 4, "workspace\n", 5, "b.py\nnear\n", 5, "a.py\n", 1, 2, "later\n", 3],
         ),
-        ({"<s>": 6, "<e>": 7}, "chat", [6, "user\n", "Continue this text.", 7, 6, "assistant\n", "near\n"]),
+        ({"<s>": 6, "<e>": 7}, "chat", [6, "user\nContinue this text.", 7, 6, "assistant\nnear\n"]),
     ],
 )
 def test_the_layout_follows_the_tokenizers_markers(controls, style, expected):
     markup = Markup(controls, [0], ["<s>user\n", "<e><s>assistant\n"])
-    assert [part for part in lay_out(markup, style, AROUND) if part != ""] == expected
+    joined = []
+    for is_token, run in groupby(lay_out(markup, style, AROUND), lambda part: isinstance(part, int)):
+        parts = list(run)
+        joined += parts if is_token else filter(None, ["".join(part.text for part in parts)])
+    assert joined == expected

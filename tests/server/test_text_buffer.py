@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from smol_lsp.server.workspace.text_buffer import TextBuffer
+from smol_lsp.server.workspace.text_buffer import Edit, TextBuffer
 from support.editor import position_of
 
 TEXT = st.text("ab\r\n\n\f\u2028é北🧭", max_size=20)
@@ -28,6 +28,27 @@ def test_tiny_chunks_behave_as_one_string(encoding, text, chunk_units, data):
         buffer.replace(buffer.width(text[:start]), buffer.width(text[:end]), inserted)
         text = text[:start] + inserted + text[end:]
         assert buffer.text(0, len(buffer)) == text
+
+
+PLACES = st.tuples(st.integers(0, 9), st.integers(0, 9))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32"])
+@settings(max_examples=60)
+@given(st.data(), st.sampled_from([["\n", "\r\n"], ["\n", "\r"]]))
+def test_many_edits_at_once_equal_one_at_a_time(encoding, data, ends):
+    texts = st.lists(st.sampled_from(["a", "é", "🧭", *ends]), max_size=8).map("".join)
+    text, edits = data.draw(texts), data.draw(st.lists(st.builds(Edit, PLACES, PLACES, texts), min_size=20))
+    together, apart = TextBuffer(text, encoding), TextBuffer(text, encoding)
+    assert together.apply(edits) == [apart.apply([edit]) for edit in edits][-1]
+    assert together._units(0, len(together)).tolist() == apart._units(0, len(apart)).tolist()
+
+
+def test_a_formatters_edits_do_not_each_rebuild_a_chunk(monkeypatch):
+    buffer, rebuilt, chunked = TextBuffer("x=1\n" * 5000, "utf-16"), [], TextBuffer._chunked
+    monkeypatch.setattr(TextBuffer, "_chunked", lambda *arguments: rebuilt.append(1) or chunked(*arguments))
+    buffer.apply([Edit((line, 1), (line, 2), " = ") for line in range(5000)])
+    assert (buffer.text(0, len(buffer)), len(rebuilt)) == ("x = 1\n" * 5000, 2)
 
 
 def test_a_surrogate_pair_can_arrive_in_halves():

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from smol_lsp.server.settings import SCHEMA
+from smol_lsp.server.settings.schema import SCHEMA
 
 MANIFEST = Path(__file__).resolve().parents[1] / "package.json"
 

@@ -1,0 +1,93 @@
+"""What looks like a secret: a file by its name, and a value by its shape or by what it is assigned to."""
+
+import re
+from functools import lru_cache
+from pathlib import PurePath
+
+from smol_lsp.server.workspace.ignore_rules import Rules, is_ignored
+
+_SECRET_PATTERNS = """
+    .env* *.env *.pem *.key *.crt *.cer *.der *.csr *.p8 *.p12 *.pfx *.jks *.keystore *.ppk *.gpg *.asc *.kdbx
+    id_rsa* id_dsa* id_ecdsa* id_ed25519* .netrc _netrc .npmrc .pypirc .pgpass .my.cnf .htpasswd .git-credentials
+    .vault-token .dev.vars credentials.json credentials.toml credentials.y*ml credentials.xml client_secret*.json
+    service*account*.json secrets.json secrets.toml secrets.y*ml *.secret *.secrets *.tfvars *.tfstate *.ovpn
+    kubeconfig .ssh/ .aws/ .gnupg/ .kube/ **/.docker/config.json
+"""
+_SECRET_FILES = Rules(_SECRET_PATTERNS.split(), ignore_case=True)
+_SECRET_NAMES = frozenset({"credentials", ".credentials", "secrets", ".secrets"})
+_PRIVATE_KEY = "PRIVATE KEY" + "-----"
+
+# The words of a name such as DB_PASSWORD, apiKey or x-auth-token.
+_SECRET_WORD = re.compile(
+    r"""(?ix) pass(?:word|wd|phrase|code) | secret | credential | authorization
+    | (?: token | pwd | (?<![a-z])(?:pass|pw|auth|pin|salt|dsn) | (?-i:(?<=[a-z])(?:Pass|Key))
+        | (?:api|access|private|auth|client|master|app|license|licence|signing|encryption|ssh)[ _.-]?key | (?<=_)key
+        | (?-i:\bKEY)
+      ) (?-i:(?![a-z]))"""
+)
+_QUOTED = r"""(?:"[^"\n]{3,}|'[^'\n]{3,}|`[^`\n]{3,})"""
+# From that word on: the rest of the name, what binds it, and a literal somewhere after.
+_THEN_A_LITERAL = re.compile(rf"""[\w-]*["'`\]]*(?:\s*[:=,(>]|\s)[^"'`]*(?:(?:""|''|"."|'.')[^"'`]*)?{_QUOTED}""")
+# The same with no quotes, as in YAML, a shell, XML or a URL's query. A call, a member or a variable is no value.
+_THEN_A_BARE_VALUE = re.compile(r"""[\w-]*["']?\s*(?::?=|:|>)\s*(?![$=])([^\s<"'`(\[]{3,})(?![^\s<"'`])""")
+_CODE_NAME = re.compile(r"[A-Za-z_.&:]+[,;)]*")
+_THEN_THE_NEXT_LINE = re.compile(r"""[\w-]*["'\]]*[^"'#]*(?:[:=(\[\\|>-]|"{3}|'{3}|`)\s*$""")
+_LONE_VALUE = re.compile(r"""\s*(?:[bfr+]?\s*["'`].*|(?:- )?[^\s(]+)\s*$""")
+_TELLING_SHAPE = re.compile(
+    r"://[^\s/:@]*:[^\s/@]+@"  # a URL's password
+    r"|\b(?:Bearer|Basic) [\w.+/=-]{8,}"
+    r"|\b(?:AKIA|ASIA|AIza|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|[sr]k[-_](?:live|test|proj|ant)|hf_|eyJ)[\w-]{12,}"
+)
+_LONG_RUN = re.compile(r"[A-Za-z0-9+/]{16,}|\b[0-9a-fA-F-]{32,}")
+_DIGITS = re.compile(r"\d+")
+_LEAST_DIGIT_GROUPS = 3
+_LONGEST_LINE = 400
+
+
+def is_secret_file(path: PurePath) -> bool:
+    return path.name.lower() in _SECRET_NAMES or is_ignored(path, [(PurePath(path.anchor), _SECRET_FILES)])
+
+
+def holds_private_key(text: str) -> bool:
+    return _PRIVATE_KEY in text or "PRIVATE KEY BLOCK" in text
+
+
+@lru_cache(maxsize=16)
+def without_secret_values(text: str, has_bare_strings: bool) -> str:
+    """Whole lines go, since a blanked value would teach the model to write a blank one.
+
+    `has_bare_strings` is for languages in which a plain word can be a value, and not only a variable.
+    """
+    kept = []
+    awaits_value = False
+    for line in text.split("\n"):
+        if awaits_value and _LONE_VALUE.match(line[:_LONGEST_LINE]):
+            continue
+        is_secret, awaits_value = _read_line(line, has_bare_strings)
+        if not is_secret:
+            kept.append(line)
+    return "\n".join(kept)
+
+
+@lru_cache(maxsize=4096)
+def _read_line(line: str, has_bare_strings: bool) -> tuple[bool, bool]:
+    """Whether it holds a secret, and whether it names one whose value follows on the next lines."""
+    if len(line) > _LONGEST_LINE:
+        return True, False
+    ends = [word.end() for word in _SECRET_WORD.finditer(line)]
+    is_secret = (
+        any(_binds_a_value(line, end, has_bare_strings) for end in ends)
+        or _TELLING_SHAPE.search(line) is not None
+        or any(len(_DIGITS.findall(run)) >= _LEAST_DIGIT_GROUPS for run in _LONG_RUN.findall(line))
+    )
+    return is_secret, any(_THEN_THE_NEXT_LINE.match(line, end) for end in ends)
+
+
+def _binds_a_value(line: str, word_end: int, has_bare_strings: bool) -> bool:
+    if _THEN_A_LITERAL.match(line, word_end):
+        return True
+    bare = _THEN_A_BARE_VALUE.match(line, word_end)
+    if bare is None:
+        return False
+    is_in_string = any(line.count(quote, 0, word_end) % 2 for quote in "\"'`") and line[bare.start(1) - 1] == "="
+    return has_bare_strings or is_in_string or not _CODE_NAME.fullmatch(bare[1])

@@ -1,0 +1,141 @@
+"""Turns a cursor into a Query. Nothing else makes one, so nothing else decides what the model may read."""
+
+import asyncio
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from itertools import islice
+from pathlib import PurePath
+
+from smol_lsp.inference.query import Query
+from smol_lsp.inference.text.languages import language_named
+from smol_lsp.server.settings.schema import Settings
+from smol_lsp.server.workspace.context_window import earlier_cells, excerpt, text_after, text_before
+from smol_lsp.server.workspace.documents import Document, Documents
+from smol_lsp.server.workspace.permissions import Permission, Permissions, Policy
+from smol_lsp.server.workspace.retrieval import Searched, retrieve
+from smol_lsp.server.workspace.secrets import holds_private_key, without_secret_values
+
+MOST_RELATED_FILES = 6
+# Of the most recently used documents, this many are looked at, and this many of its language are checked.
+_MOST_CONSIDERED = 200
+_MOST_CANDIDATES = 16
+
+
+class Denial(Enum):
+    NO_SETTINGS = auto()
+    UNSYNCED = auto()
+    EXCLUDED = auto()
+
+
+@dataclass(frozen=True)
+class Place:
+    document: Document
+    # Equal, but for a pop-up's selection, which would put `selected` between them.
+    start: int
+    end: int
+    selected: str = ""
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    uri: str
+    path: PurePath
+    language: str
+    text: str
+
+
+@dataclass(frozen=True)
+class _View:
+    """All that a Query may be made from, frozen so that another thread can read it."""
+
+    policy: Policy
+    path: PurePath
+    query: Query
+    candidates: tuple[_Candidate, ...]
+
+
+class Workspace:
+    def __init__(self, settings: Settings | None = None, folders: Iterable[PurePath] = ()) -> None:
+        self.documents = Documents()
+        # None while they are unknown, and then nothing may be read.
+        self.settings = settings
+        self.folders = tuple(folders)
+        self._permissions = Permissions()
+        # One thread, which alone uses the permissions.
+        self._thread = ThreadPoolExecutor(1, "smol-workspace")
+
+    async def query(self, place: Place) -> Query | Denial:
+        """The disk and retrieval are left to a thread. The answer holds for the settings when it returns."""
+        while isinstance(view := self._view(place), _View):
+            settings, folders = self.settings, self.folders
+            answer = await asyncio.wrap_future(self._thread.submit(self._make_query, view))
+            if settings is self.settings and folders is self.folders:
+                return answer
+        return view
+
+    def query_now(self, place: Place) -> Query | Denial:
+        """The same, for commands, which have no event loop to keep free."""
+        view = self._view(place)
+        return self._make_query(view) if isinstance(view, _View) else view
+
+    async def may_read(self, document: Document) -> bool:
+        if language_named(document.language).is_secret:
+            return False
+        return await asyncio.wrap_future(self._thread.submit(self.may_read_now, document.path))
+
+    def may_read_now(self, path: PurePath) -> bool:
+        settings = self.settings
+        return settings is not None and self._current_permission(Policy(self.folders, settings.exclude), path).may_read
+
+    def _view(self, place: Place) -> _View | Denial:
+        document = place.document
+        if self.settings is None:
+            return Denial.NO_SETTINGS
+        if document.buffer is None:
+            return Denial.UNSYNCED
+        before = text_before(document.buffer, place.start, self.settings.context_tokens) + place.selected
+        after = text_after(document.buffer, place.end)
+        if language_named(document.language).is_secret or holds_private_key(before) or holds_private_key(after):
+            return Denial.EXCLUDED
+        query = Query(before, after, "", document.language, document.uri, earlier_cells(document))
+        others = islice(self._kin(document, self.settings), _MOST_CANDIDATES)
+        candidates = tuple(_Candidate(other.uri, other.path, other.language, excerpt(other)) for other in others)
+        return _View(Policy(self.folders, self.settings.exclude), document.path, query, candidates)
+
+    def _kin(self, document: Document, settings: Settings) -> Iterator[Document]:
+        for other in islice(self.documents.most_recent_first(), _MOST_CONSIDERED):
+            is_earlier_cell = other.cells is document.cells and other.number < document.number
+            if other is document or is_earlier_cell or not _are_kin(document, other):
+                continue
+            if not settings.disables(other.language, other.path):
+                yield other
+
+    def _make_query(self, view: _View) -> Query | Denial:
+        own = self._current_permission(view.policy, view.path)
+        if not own.may_read:
+            return Denial.EXCLUDED
+        query = replace(view.query, path=own.label)
+        related = islice(self._permitted(view, own.project), MOST_RELATED_FILES)
+        passages, sources = retrieve(query, sorted(related, key=lambda searched: searched.source))
+        return replace(query, passages=passages, sources=sources)
+
+    def _current_permission(self, policy: Policy, path: PurePath) -> Permission:
+        self._permissions.update(policy)
+        return self._permissions.of(path)
+
+    def _permitted(self, view: _View, project: PurePath | None) -> Iterator[Searched]:
+        for candidate in view.candidates:
+            permission = self._permissions.of(candidate.path)
+            is_own_cell = candidate.path == view.path
+            if is_own_cell or (permission.may_share and permission.project == project):
+                has_bare_strings = language_named(candidate.language).has_bare_strings
+                yield Searched(candidate.uri, permission.label, without_secret_values(candidate.text, has_bare_strings))
+
+
+def _are_kin(first: Document, second: Document) -> bool:
+    one, other = language_named(first.language), language_named(second.language)
+    if one.id == other.id == "plaintext":
+        return first.path.suffix == second.path.suffix
+    return (one.family or one.id) == (other.family or other.id)
