@@ -1,6 +1,7 @@
 """What the time between two keys is used for."""
 
 import asyncio
+from asyncio import sleep
 from dataclasses import replace
 
 from smol_lsp.inference.backend import Backend, Job
@@ -59,7 +60,7 @@ class IdleWork:
 
     def _snapshot_after_pause(self, place: Place, query: Query) -> None:
         async def save() -> None:
-            await asyncio.sleep(_SNAPSHOT_AFTER_SECONDS)
+            await sleep(_SNAPSHOT_AFTER_SECONDS)
             await asyncio.wait([asyncio.wrap_future(job.result) for job in self._jobs])
             # Made again, as permission may have changed meanwhile.
             current = await self._workspace.query(place)

@@ -153,5 +153,7 @@ def _lenient_converter() -> Converter:
         return next((member for member in kind if member.value == value), value)
 
     converter = converters.get_converter()
-    converter.register_structure_hook_func(lambda kind: isinstance(kind, EnumType), member_or_raw)
+    for kind in vars(types).values():
+        if isinstance(kind, EnumType):
+            converter.register_structure_hook(kind, member_or_raw)
     return converter

@@ -7,7 +7,7 @@ from typing import Any
 
 from smol_lsp.inference.query import MOST_ANSWER_TOKENS, ModelConfig, Multiline, Options, PromptStyle
 from smol_lsp.inference.runtime.device import DEVICES
-from smol_lsp.inference.text.languages import language_named, language_of_file
+from smol_lsp.inference.text.languages import language_named
 from smol_lsp.models import catalog
 
 
@@ -103,12 +103,10 @@ class Settings:
 
     def disables(self, language_id: str, path: PurePath) -> bool:
         """People name a language by any editor's id, in any case, or by its files' ending."""
-        for entry in self.disabled_languages:
-            name = entry.strip().lower().lstrip("*.")
-            meant = language_named(name), language_named(language_of_file(f".{name}") or name)
-            if language_named(language_id) in meant or path.suffix.lower() == f".{name}":
-                return True
-        return False
+        language = language_named(language_id)
+        names = (language.id, *language.aliases, *language.suffixes[:1], path.suffix.lower())
+        disabled = {entry.strip().lower().lstrip("*.") for entry in self.disabled_languages}
+        return any(name.lstrip(".") in disabled for name in names if name)
 
     def model_config(self) -> ModelConfig:
         precision = None if self.precision == "auto" else self.precision

@@ -172,3 +172,10 @@ def test_the_plugin_asks_again_when_the_model_is_ready(nvim):
     nvim.type_below()
     until(nvim.ghost, lambda ghost: ghost and GHOST.startswith(ghost))
     assert "stopped" not in nvim.messages()
+
+
+def test_the_last_prompt_can_be_shown(nvim):
+    nvim.suggest()
+    nvim.keys("<Esc>:Smol prompt<CR>")
+    until(lambda: "\n".join(nvim.lines()), containing("--- prefix from file://", "totals.py", ABOVE[0]))
+    nvim.command("quit")

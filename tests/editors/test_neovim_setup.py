@@ -58,3 +58,11 @@ def test_a_server_that_exits_is_reported(tmp_path, bare_machine):
     with neovim.running(init, tmp_path, bare_machine) as nvim:
         until(nvim.messages, containing("The server stopped", ":Smol restart", "`maxTokens` is not an option"))
         assert nvim.statusline() == "smol: error"
+
+
+def test_the_first_file_is_held_to_an_anchored_pattern(tmp_path, with_model):
+    init = snippet("Neovim", "lua").replace("setup()", "setup({ settings = { exclude = { '/totals.py' } } })")
+    with neovim.running(init, tmp_path, with_model) as nvim:
+        until(lambda: nvim.lua("return #vim.lsp.get_clients({ bufnr = 0 })"), 1)
+        nvim.type_below()
+        until(nvim.last_reason, "excluded")

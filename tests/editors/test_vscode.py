@@ -18,7 +18,8 @@ def shared_editor(tmp_path_factory, closed_url, request):
     program("code-server")
     # If any of these applied, no test here would see a suggestion.
     forbidden = {"smol.serverPath": program("false"), "smol.model": "not a model", "smol.endpoint": closed_url}
-    with vscode.running(tmp_path_factory.mktemp("code"), request.getfixturevalue("with_model"), forbidden) as editor:
+    settings = forbidden | {"smol.exclude": ["by_workspace.py", "!by_user.py"]}
+    with vscode.running(tmp_path_factory.mktemp("code"), request.getfixturevalue("with_model"), settings) as editor:
         yield editor
 
 
@@ -120,6 +121,27 @@ def test_the_extension_asks_again_when_the_model_is_ready(code):
         code.wait_until_ready()
 
     until_after(type_while_it_loads, code.ghost, lambda ghost: ghost and GHOST.startswith(ghost))
+
+
+def test_the_last_prompt_can_be_shown(code):
+    code.suggest()
+    code.command("smol: Show the Last Prompt")
+    until(lambda: code.text_of(".view-lines:visible"), containing("--- prefix from file://", "red_total"))
+    code.command("View: Close Editor")
+
+
+@pytest.mark.parametrize("name", ["by_user.py", "by_workspace.py"])
+def test_the_users_and_the_workspaces_exclusions_add_up(code, name):
+    code.set_machine_settings({"smol.exclude": ["by_user.py"]})
+    (code.folder / "project" / name).write_text(TEXT)
+    code.open(name)
+
+    def type_and_ask_why():
+        code.type_last_line()
+        until((code.folder / "project" / name).read_text, TEXT + TYPED)
+        code.open_menu()
+
+    until_after(type_and_ask_why, code.menu_text, containing("`exclude` or a .smolignore names it"))
 
 
 def test_an_untitled_buffer(code):

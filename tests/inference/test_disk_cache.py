@@ -1,3 +1,4 @@
+import hashlib
 import os
 import stat
 from pathlib import Path
@@ -7,6 +8,9 @@ import pytest
 
 from smol_lsp.inference.completion import disk_cache
 from smol_lsp.inference.completion.disk_cache import DiskCache
+from smol_lsp.inference.completion.stored_answers import StoredAnswers
+from smol_lsp.inference.query import Piece
+from smol_lsp.inference.tokens.healing import Prompt
 from smol_lsp.models.home import size_on_disk
 
 
@@ -69,3 +73,19 @@ def test_a_folder_that_cannot_be_made_is_only_a_miss(home, caplog):
     cache.set("key", b"value")
     assert cache.get("key") is None
     assert caplog.text.count("passed over") == 1
+
+
+def test_after_a_clear_every_server_writes_to_the_one_new_database():
+    first, second = DiskCache("snapshots"), DiskCache("snapshots")
+    first.set("old", b"value")
+    disk_cache.clear()
+    second.set("new", b"value")
+    first.set("large", bytes(200_000))
+    assert (second.get("large"), first.get("old")) == (bytes(200_000), None)
+
+
+def test_an_answer_is_found_under_the_key_of_the_first_release():
+    key = b"('model', Prompt(tokens=(1, 2), typed=b'a'), False)"
+    with diskcache.Cache(disk_cache.folder() / "suggestions-v1") as plain:
+        plain[hashlib.sha256(key).hexdigest()] = b'[["x", 0.5]]'
+    assert StoredAnswers("model").find(Prompt((1, 2), b"a"), False) == [Piece("x", 0.5)]

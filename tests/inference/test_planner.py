@@ -1,7 +1,10 @@
 """On a slow device: a quick first answer, a full context after some idle time, and warmth after a restart."""
 
+import io
+import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from smol_lsp.inference.cancel import CancelFlag
@@ -74,6 +77,20 @@ def test_a_snapshot_makes_a_file_warm_after_a_restart_and_changes_no_answer(star
         assert [(p.text, pytest.approx(p.probability, abs=1e-4)) for p in restored.pieces] == [
             (p.text, p.probability) for p in expected
         ]
+
+
+@pytest.mark.parametrize("quoted", [[], ["b.py"]])
+def test_a_snapshot_of_the_first_release_is_still_warm(start, quoted):
+    first, query = start(), at_line(300)
+    first.planner.grow(query, CancelFlag())
+    plan, file = first.planner.plan(query), io.BytesIO()
+    frame, tokens = plan.frame, plan.prompt.tokens
+    fields = [frame.head, frame.start, frame.anchor, frame.following, frame.line_start, frame.budget, quoted]
+    described = np.frombuffer(json.dumps(fields).encode(), np.uint8)
+    np.savez(file, frame=described, tokens=tokens, rows=first.model.export(tokens))
+    key = first.model.identity, ("a.py", "", "python", "auto", (), "")
+    disk_cache.DiskCache("snapshots").set(key, file.getvalue())
+    assert start().complete(query, CancelFlag()).usage.reused_tokens > 450
 
 
 def test_a_damaged_snapshot_is_a_miss(start):

@@ -151,3 +151,13 @@ def test_a_client_that_skips_initialized_still_gets_replies(editor, model):
     editor.call("initialize", {"capabilities": {}})
     editor.open("total = ‸")
     assert editor.texts(invoked=True) == ["1"]
+
+
+def test_capabilities_may_name_values_that_are_newer_than_the_server(editor, model):
+    model.script = "1\n"
+    newer = {
+        "general": {"positionEncodings": ["utf-7", "utf-16"]},
+        "workspace": {"symbol": {"symbolKind": {"valueSet": [1, 999]}}, "workspaceEdit": {"failureHandling": "retry"}},
+        "textDocument": {"inlineCompletion": {}, "hover": {"contentFormat": ["html"]}},
+    }
+    assert editor.start(capabilities=newer, trace="compact").ready("total = ‸").texts() == ["1"]

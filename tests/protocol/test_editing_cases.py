@@ -9,6 +9,7 @@ import pytest
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 from support.editor import in_process, spawned
 from support.scripted import CURSOR
+from support.stored import stored_texts
 
 CASES = {c["id"]: c for c in map(json.loads, Path(__file__).with_name("editing.jsonl").read_text("utf-8").splitlines())}
 SETTINGS = {"diskCache": False, "maxTokens": 400}
@@ -201,6 +202,7 @@ def keeps_secrets(scene):
         )
         assert editor.texts() == ["1"]
     assert "canary-" not in scene.model.prompt_text
+    editor.until_idle()
 
 
 @case("intellisense-1")
@@ -272,7 +274,7 @@ def test_case(name, editor, model, home, caplog):
     caplog.set_level(logging.DEBUG, "smol_lsp")
     CHECKS[name](Scene(name, editor, model))
     assert "canary" not in "".join(r.getMessage() for r in caplog.records if r.name.startswith("smol_lsp"))
-    assert not any(b"canary" in path.read_bytes() for path in home.rglob("*") if path.is_file())
+    assert "canary" not in "".join(stored_texts(home).values())
 
 
 def test_kv_rollback_1_answers_as_a_fresh_server_would(editor, tiny_model):

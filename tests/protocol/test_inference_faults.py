@@ -1,8 +1,12 @@
 """A fault on the worker costs one empty answer, and the status says what happened."""
 
+import logging
+
 import numpy as np
 import pytest
 
+from smol_lsp.inference.completion import engine
+from smol_lsp.inference.completion.planner import Planner
 from smol_lsp.inference.runtime import providers
 from smol_lsp.inference.runtime.device import CPU, WEBGPU
 from smol_lsp.inference.runtime.kv_cache import KvCache
@@ -100,4 +104,40 @@ def test_a_named_device_that_fails_is_an_error_that_is_told_once(editor, setting
     (error,) = editor.notifications("window/showMessage")
     assert "cuda: " in error["message"] and "set `device` to auto" in error["message"]
     editor.configure(device="cpu")
+    assert editor.ask(invoked=True)
+
+
+def test_idle_work_that_keeps_failing_is_given_up(editor, settings, monkeypatch):
+    monkeypatch.setattr(Planner, "grow", lambda *arguments: run_out_of_memory(None, None))
+    editor.start(settings | {"trigger": "auto"}).ready("total = ‸")
+    for char in "abcde":
+        editor.type(char)
+        assert editor.ask(invoked=True)
+        editor.until_idle()
+    assert [status["state"] for status in editor.notifications("smol/status")].count("ready") == 3
+    (warning,) = editor.notifications("window/showMessage")
+    assert "Idle work kept failing" in warning["message"] and "out of memory" in warning["message"]
+
+
+def test_a_mistake_in_text_code_costs_one_answer_and_is_not_quoted(editor, settings, pretend_gpu, monkeypatch, caplog):
+    caplog.set_level(logging.DEBUG, "smol_lsp")
+    editor.start(settings).open("canary = ‸")
+    with monkeypatch.context() as patch:
+        patch.setattr(engine, "judge", lambda cursor, *others: int(cursor.typed))
+        assert [editor.ask(invoked=True) for _ in range(5)] == [[]] * 5
+        assert editor.why() == "error"
+    assert editor.ask(invoked=True)
+    assert [s["device"] for s in editor.notifications("smol/status") if s["state"] == "ready"] == ["webgpu"]
+    logged = "".join(record.getMessage() for record in caplog.records if record.name.startswith("smol_lsp"))
+    assert "ValueError" in logged and "canary" not in logged + str(editor.notifications("smol/status"))
+
+
+@pytest.mark.parametrize("step", ["__init__", "close"])
+def test_the_worker_survives_an_error_in_loading_or_unloading(editor, settings, monkeypatch, step):
+    editor.start(settings).open("total = ‸")
+    with monkeypatch.context() as patch:
+        patch.setattr(engine.Engine, step, lambda *arguments: 1 / 0)
+        editor.ask(invoked=True)
+        editor.call("workspace/executeCommand", {"command": "smol.reset"})
+        assert "ZeroDivisionError" in editor.wait_state("error")["message"]
     assert editor.ask(invoked=True)

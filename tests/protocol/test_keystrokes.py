@@ -2,7 +2,11 @@
 
 import pytest
 
+from smol_lsp.inference.backend import Job
 from smol_lsp.inference.loading import loader
+from smol_lsp.inference.query import Completion, Piece
+from smol_lsp.inference.worker import Worker
+from smol_lsp.server.workspace import context_window
 from support.editor import PATIENCE_SECONDS, in_process
 
 SETTINGS = {"diskCache": False, "minConfidence": 0.5}
@@ -111,7 +115,9 @@ def test_answers_outlive_the_server_only_with_the_disk_cache(model, home):
     def ask(script, **settings):
         model.script = script
         with in_process() as editor:
-            return editor.start(settings).ready("total = ‸").texts()
+            texts = editor.start(settings).ready("total = ‸").texts()
+            editor.until_idle()
+            return texts
 
     assert ask("1\n", diskCache=False) == ["1"]
     assert not home.exists()
@@ -149,29 +155,6 @@ def test_clients_without_ghost_text_get_a_menu_item(editor, model):
     assert item["textEdit"] == {"range": span, "newText": "values) + 1"}
 
 
-@pytest.mark.parametrize("named_by", [None, "exclude", ".smolignore", "its private key"])
-def test_an_open_file_enters_the_prompt_unless_it_is_excluded(editor, model, tmp_path, named_by):
-    model.script = "1\n"
-    (tmp_path / ".smolignore").write_text("private/\n" if named_by == ".smolignore" else "")
-    editor.start(SETTINGS | {"exclude": ["/private/*.py"] if named_by == "exclude" else []}, rootUri=tmp_path.as_uri())
-    key = "-----BEGIN PRIVATE KEY-----\n" if named_by == "its private key" else ""
-    editor.open(f"{key}client = connect(host)\nclient.login(canary)\n‸", uri=(tmp_path / "private/db.py").as_uri())
-    assert bool(editor.ask(invoked=True)) == (named_by is None)
-    editor.open("client = connect(host)\nclient.‸", uri=(tmp_path / "main.py").as_uri())
-    assert editor.texts(invoked=True) == ["1"]
-    assert ("canary" in model.prompt_text) == (named_by is None)
-
-
-def test_a_file_leaves_the_prompt_as_soon_as_it_is_excluded(editor, model):
-    editor.start(SETTINGS).ready("client = connect(host)\nclient.login(canary)\n", uri="file:///project/db.py")
-    editor.open("client = connect(host)\nclient.‸")
-    editor.ask()
-    assert "canary" in model.prompt_text
-    editor.configure(exclude=["db.py"])
-    editor.ask()
-    assert "canary" not in model.prompt_text
-
-
 def test_a_request_that_waits_for_the_load_is_released_by_an_edit(editor, model, monkeypatch):
     load = loader.load
     model.may_step.clear()
@@ -182,3 +165,63 @@ def test_a_request_that_waits_for_the_load_is_released_by_an_edit(editor, model,
     editor.type("x")
     assert editor.reply(waiting)["result"] == []
     model.may_step.set()
+
+
+@pytest.mark.parametrize("other_work", ["an edit", "a request"])
+@pytest.mark.parametrize("invoked", [True, False])
+def test_work_for_one_document_never_drops_a_request_in_another(editor, model, other_work, invoked):
+    model.script = "1\n"
+    editor.start(SETTINGS).ready("started\n‸", uri="file:///project/build.py")
+    log = editor.uri, editor.text, editor.cursor
+    editor.open("total = ‸")
+    model.may_step.clear()
+    requests = [editor.start_asking(invoked)]
+    assert model.started.wait(PATIENCE_SECONDS)
+    editor.uri, editor.text, editor.cursor = log
+    editor.type("step = ")
+    if other_work == "a request":
+        requests.append(editor.start_asking())
+    editor.why()
+    model.may_step.set()
+    assert all(editor.reply(request)["result"][0]["insertText"] == "1" for request in requests)
+
+
+def test_a_request_interrupts_speculation_in_another_document(editor, model):
+    model.script = "1\n"
+    editor.start(SETTINGS).ready("total = ‸")
+    first = editor.uri, editor.text, editor.cursor
+    editor.open("other = ‸", uri="file:///project/other.py")
+    model.may_step.clear()
+    editor.type("x")
+    assert model.started.wait(PATIENCE_SECONDS)
+    (speculation,) = editor.worker._queue
+    editor.uri, editor.text, editor.cursor = first
+    request = editor.start_asking()
+    assert speculation.job.result.result(PATIENCE_SECONDS) is None
+    model.may_step.set()
+    assert editor.reply(request)["result"][0]["insertText"] == "1"
+
+
+def test_text_prefetched_under_old_settings_is_not_served(editor, model, monkeypatch):
+    late = []
+    monkeypatch.setattr(Worker, "look_ahead", lambda self, query, on_progress: late.append(on_progress) or Job())
+    model.script = "1\n"
+    editor.start(SETTINGS).ready("total = ‸")
+    assert editor.texts() == ["1"]
+    editor.configure(promptStyle="plain")
+    editor.why()
+    late[0](Completion(pieces=(Piece("stale\n", 1),)))
+    assert editor.texts() == ["1"]
+
+
+def test_a_key_looks_at_a_bounded_number_of_cells(editor, model, monkeypatch):
+    model.script = "1\n"
+    editor.start(SETTINGS)
+    for number in range(1500):
+        editor.open(f"cell_{number} = ‸", uri=f"vscode-notebook-cell:/project/a.ipynb#W{number}")
+    editor.wait_state("ready")
+    looked_at, excerpt = [], context_window.excerpt
+    monkeypatch.setattr(context_window, "excerpt", lambda cell: looked_at.append(cell) or excerpt(cell))
+    assert editor.texts() == ["1"]
+    assert model.prompt_text.endswith("cell_1498 = \n\ncell_1499 = ")
+    assert len(set(looked_at)) == 200

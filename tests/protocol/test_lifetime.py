@@ -1,11 +1,12 @@
 """The server goes when the editor does, whatever its worker is stuck in."""
 
+import json
 import subprocess
 import sys
 
 import pytest
 
-from support.editor import PATIENCE_SECONDS, spawned
+from support.editor import COMMAND, PATIENCE_SECONDS, spawned
 
 # Each makes one stage block for good, after saying that it has begun.
 STUCK_IN = {
@@ -50,3 +51,15 @@ def test_the_exit_status_tells_whether_it_was_shut_down(shuts_down):
             editor.call("shutdown")
         editor.notify("exit")
         assert editor.process.wait(PATIENCE_SECONDS) == (0 if shuts_down else 1)
+
+
+def test_it_exits_at_the_end_of_input_though_its_replies_are_not_read():
+    messages = [{"method": "initialize", "params": {"capabilities": {}}}, *[{"method": "smol/models"}] * 3000]
+    bodies = (json.dumps({"jsonrpc": "2.0", "id": number, **each}).encode() for number, each in enumerate(messages))
+    with subprocess.Popen([*COMMAND, "--stdio"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        try:
+            process.stdin.write(b"".join(b"Content-Length: %d\r\n\r\n%b" % (len(body), body) for body in bodies))
+            process.stdin.close()
+            assert process.wait(PATIENCE_SECONDS) == 1
+        finally:
+            process.kill()

@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import os
 import subprocess
 import sys
 from importlib import metadata
@@ -68,6 +69,36 @@ def test_complete_names_what_is_wrong(run, model, tmp_path, name, content, place
         (tmp_path / name).write_bytes(content)
     status, out, err = run("complete", f"{tmp_path / name}{place}")
     assert (status, out, model.prompts) == (1, "", []) and said in err
+
+
+def test_complete_shows_the_prompt(run, model, tmp_path):
+    path = tmp_path / "a.py"
+    path.write_text("x = \nbelow\x1b\n")
+    status, out, err = run("complete", f"{path}:1", "--show-prompt")
+    assert (status, out) == (0, "values) / 2\n")
+    assert f"--- suffix from {path.as_uri()}\nbelow\\x1b\n" in err and err.endswith("\nx = \n")
+    parts = json.loads(run("complete", f"{path}:1", "--show-prompt", "--json")[1])["prompt"]
+    assert "".join(part["text"] for part in parts) == model.prompt_text.replace("«", "").replace("»", "")
+
+
+@pytest.mark.parametrize("command", ["complete", "eval"])
+@pytest.mark.parametrize("folder", [".", "src", "src/private"])
+def test_a_pattern_means_the_same_from_any_folder(run, model, tmp_path, monkeypatch, command, folder):
+    (tmp_path / "src/private").mkdir(parents=True)
+    (tmp_path / "src/private/a.py").write_text("x = 1")
+    monkeypatch.chdir(tmp_path / folder)
+    assert run(command, os.path.relpath(tmp_path / "src/private/a.py"), "--exclude", "src/private/")[0] == 1
+    assert model.prompts == []
+
+
+def test_a_broken_settings_file_stops_the_commands_that_read_source(run, model, tmp_path, home):
+    home.mkdir()
+    (home / "config.toml").write_text("enabled = True")
+    (tmp_path / "a.py").write_text("x = 1")
+    for command in ("complete", "eval", "bench"):
+        status, _, err = run(command, tmp_path / "a.py")
+        assert (status, model.prompts) == (1, []) and "line 1" in err
+    assert (run("doctor")[0], run("cache", "clear")[0]) == (1, 0)
 
 
 def test_model_output_cannot_act_as_escape_codes(run, model, tmp_path):

@@ -24,6 +24,10 @@ def position_of(text, index, encoding):
     return {"line": len(lines) - 1, "character": len(lines[-1].encode(codec, "surrogatepass")) // size}
 
 
+def folders(*paths):
+    return [{"uri": path.as_uri(), "name": path.name} for path in paths]
+
+
 class Editor:
     def __init__(self, to_server, from_server):
         self._to_server, self._from_server = to_server, from_server
@@ -31,6 +35,8 @@ class Editor:
         self._arrived = threading.Condition()
         self._last_id = 0
         self.encoding, self.section = "utf-16", None
+        # While this is False, the server's requests wait for `answer`.
+        self.answers_at_once = True
         self.uri, self.text, self.cursor = None, "", 0
         threading.Thread(target=self._read, daemon=True).start()
 
@@ -144,6 +150,34 @@ class Editor:
     def tab(self, invoked=False):
         return self.accept(self.ask(invoked)[0])
 
+    def answer(self, request):
+        result = [self.section] if request["method"] == "workspace/configuration" else None
+        self.send_body(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}).encode())
+
+    def change_folders(self, added=(), removed=()):
+        event = {"added": folders(*added), "removed": folders(*removed)}
+        self.notify("workspace/didChangeWorkspaceFolders", {"event": event})
+
+    def close(self, uri):
+        self.notify("textDocument/didClose", {"textDocument": {"uri": uri}})
+
+    def set_text(self, uri, text):
+        """Changes a document other than the current one."""
+        params = {"textDocument": {"uri": uri, "version": 2}, "contentChanges": [{"text": text}]}
+        self.notify("textDocument/didChange", params)
+
+    def run(self, coroutine):
+        """In this process only: runs it on the server's loop, after all that was sent."""
+        self.why()
+        return asyncio.run_coroutine_threadsafe(coroutine, self.loop).result(PATIENCE_SECONDS)
+
+    def until_idle(self):
+        """In this process only: waits for the worker to finish its idle work."""
+        self.why()
+        for job in [entry.job for entry in list(self.worker._queue)]:
+            job.result.result(PATIENCE_SECONDS)
+        self.why()
+
     def hang_up(self):
         with suppress(BrokenPipeError):
             self._to_server.close()
@@ -155,9 +189,8 @@ class Editor:
                 while stream.readline().strip():
                     pass
                 message = json.loads(stream.read(int(header.split(b":")[1])))
-                if "method" in message and "id" in message:
-                    result = [self.section] if message["method"] == "workspace/configuration" else None
-                    self.send_body(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}).encode())
+                if "method" in message and "id" in message and self.answers_at_once:
+                    self.answer(message)
                 with self._arrived:
                     self.messages.append(message)
                     self._arrived.notify_all()
@@ -175,6 +208,7 @@ def in_process(layers=()):
 
     async def serve():
         with os.fdopen(server_in, "rb") as stdin, os.fdopen(server_out, "wb") as stdout:
+            editor.loop = asyncio.get_running_loop()
             editor.server = SmolServer(layers, make_worker)
             await editor.server.protocol.serve(stdin, stdout)
             await asyncio.to_thread(editor.worker.close)

@@ -2,8 +2,9 @@
 
 import * as vscode from "vscode";
 import { run } from "./programs";
+import { PromptView } from "./promptView";
 import type { Server } from "./server";
-import { change, disabledLanguages, serverSettings } from "./settings";
+import { change, disabledLanguages, serverSettings, toggleLanguage } from "./settings";
 import type { StatusBar } from "./statusBar";
 
 interface CatalogEntry {
@@ -18,10 +19,17 @@ export function registerCommands(
   statusBar: StatusBar,
   log: vscode.LogOutputChannel,
 ): vscode.Disposable[] {
+  const promptView = new PromptView(server);
   const commands: Record<string, () => unknown> = {
     menu: () => showMenu(server, statusBar),
     toggle: () => change("enabled", isOff(statusBar)),
-    toggleLanguage,
+    toggleLanguage: async () => {
+      const language = vscode.window.activeTextEditor?.document.languageId;
+      if (language) {
+        await toggleLanguage(language);
+      }
+    },
+    showPrompt: () => promptView.show(),
     explain: async () => void vscode.window.showInformationMessage(`smol-lsp: ${await explanation(server, statusBar)}`),
     pickModel: () => pickModel(server, statusBar.status.model),
     restart: () => server.restart(),
@@ -31,7 +39,8 @@ export function registerCommands(
     },
     openSettings: () => vscode.commands.executeCommand("workbench.action.openSettings", `@ext:${extension.id}`),
   };
-  return Object.entries(commands).map(([name, command]) => vscode.commands.registerCommand(`smol.${name}`, command));
+  const register = ([name, command]: [string, () => unknown]) => vscode.commands.registerCommand(`smol.${name}`, command);
+  return [promptView, ...Object.entries(commands).map(register)];
 }
 
 async function showMenu(server: Server, statusBar: StatusBar): Promise<void> {
@@ -46,6 +55,7 @@ async function showMenu(server: Server, statusBar: StatusBar): Promise<void> {
       { label: turn(isOff(statusBar)), command: "toggle" },
       ...(language ? [forLanguage(language)] : []),
       { label: "Explain the last request", detail: await explanation(server, statusBar), command: "explain" },
+      { label: "Show the last prompt", command: "showPrompt" },
       { label: "Pick a model", description: statusBar.status.model, command: "pickModel" },
       { label: server.program() ? "Restart the server" : "Set up the server", command: "restart" },
       { label: "Run doctor", command: "doctor" },
@@ -73,14 +83,6 @@ async function explanation(server: Server, statusBar: StatusBar): Promise<string
     return "VS Code asks for no suggestions while you type. Turn on the setting editor.inlineSuggest.enabled.";
   }
   return (await server.running.sendRequest<{ message: string }>("smol/explain", {})).message;
-}
-
-async function toggleLanguage(): Promise<void> {
-  const language = vscode.window.activeTextEditor?.document.languageId;
-  if (language) {
-    const others = disabledLanguages().filter((each) => each !== language);
-    await change("disabledLanguages", disabledLanguages().includes(language) ? others : [...others, language]);
-  }
 }
 
 async function pickModel(server: Server, current: string | undefined): Promise<void> {

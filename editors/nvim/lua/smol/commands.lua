@@ -44,7 +44,8 @@ subcommands['toggle-language'] = function()
     return each ~= language
   end, disabled)
   languages[#languages + 1] = not was_off and language or nil
-  local news = ('Suggestions are %s for %s.'):format(was_off and 'on' or 'off', language)
+  local state = was_off and 'on for %s, unless config.toml disables it.' or 'off for %s.'
+  local news = 'Suggestions are ' .. state:format(language)
   configure({ disabledLanguages = languages }, news)
 end
 
@@ -63,6 +64,14 @@ function subcommands.model(name)
         subcommands.model(entry.name)
       end
     end)
+  end)
+end
+
+function subcommands.prompt()
+  server.request('smol/prompt', function(prompt)
+    vim.cmd('new | setlocal buftype=nofile bufhidden=wipe noswapfile nobuflisted nomodeline')
+    vim.api.nvim_buf_set_lines(0, 0, -1, true, vim.split(prompt.text, '\n'))
+    vim.bo.modifiable = false
   end)
 end
 
