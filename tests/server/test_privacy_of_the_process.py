@@ -6,6 +6,9 @@ import sys
 
 import pytest
 
+from smol_lsp.inference.loading import loader
+from smol_lsp.server.cli import main
+from support.scripted import ScriptedModel
 from smol_lsp.models.store import ensure_bundle
 from support.checkpoints import write_checkpoint
 from support.editor import spawned
@@ -37,15 +40,13 @@ def test_a_session_uses_no_network_logs_no_source_and_stores_only_what_is_listed
     assert {path.name for path in home.glob("cache/*")} <= {"suggestions-v1", "snapshots-v1"}
 
 
-def test_excluding_a_file_keeps_what_was_stored_until_the_cache_is_cleared(tiny_model, home, tmp_path):
-    def run(*arguments):
-        return subprocess.run([sys.executable, "-c", WATCHED, *arguments, "--model", tiny_model]).returncode
-
-    (tmp_path / "a.py").write_text("total = ")
-    assert run("complete", tmp_path / "a.py", "--max-tokens", "512") == 0
-    assert run("complete", tmp_path / "a.py", "--exclude", "a.py") == 1
-    assert len(stored_texts(home)) == 1
-    assert (run("cache", "clear"), stored_texts(home)) == (0, {})
+def test_excluding_a_file_keeps_what_was_stored_until_the_cache_is_cleared(home, tmp_path, monkeypatch):
+    monkeypatch.setattr(loader, "load", lambda *arguments: loader.Loaded(ScriptedModel("canary\n"), "Scripted."))
+    path = tmp_path / "a.py"
+    path.write_text("total = ")
+    assert (main(["complete", str(path)]), main(["complete", str(path), "--exclude", "a.py"])) == (0, 1)
+    assert list(stored_texts(home).values()) == ["canary\n"]
+    assert (main(["cache", "clear"]), stored_texts(home)) == (0, {})
 
 
 def test_a_models_code_is_neither_downloaded_nor_run(tmp_path, home, monkeypatch):
