@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Fetches the source sets that `smol-lsp eval` is measured on, into FOLDER/{development,final,prose}.
+# Fetches the source sets that `smol-lsp eval` is measured on, into FOLDER/{development,final,prose},
+# and those for the closers and blocks benchmarks, into FOLDER/syntax-{development,final}.
 # Needs pip, npm and Debian 12's apt. The code keeps its own licences; never commit it.
 set -euo pipefail
 mkdir -p "${1:?usage: corpus.sh FOLDER}"
@@ -53,3 +54,36 @@ for name in immer mobx serde-json toml; do
   mkdir -p "$target/prose/$name"
   cp "$(find . -ipath "*$name*" -iname readme.md -type f | sort | head -n 1)" "$target/prose/$name/README.md"
 done
+
+# The same sets, widened to twelve languages.
+for set in development final; do
+  mkdir -p "$target/syntax-$set"
+  cp -r "$target/$set/." "$target/syntax-$set"
+done
+tsx() {
+  mkdir -p "$2"
+  tar xf "$(npm pack --silent "$2@$3")" -C "$2"
+  keep "$1" "$2" "$2/package/src" tsx
+}
+tsx syntax-development ra-core 5.4.0
+debian syntax-development golang-github-spf13-cobra-dev cobra usr/share/gocode/src go
+apt-get download -qq openjdk-17-source 2>/dev/null
+dpkg -x openjdk-17-source_*.deb jdk
+python3 -m zipfile -e jdk/usr/lib/jvm/openjdk-17/lib/src.zip jdk
+keep syntax-development jdk-http jdk/java.net.http java
+debian syntax-development nlohmann-json3-dev json usr/include hpp
+debian syntax-development ruby-rack rack usr rb
+debian syntax-development bats bats usr bash
+debian syntax-development elpa-helm helm usr/share/emacs el
+debian syntax-development python3-django django usr/lib/python3/dist-packages/django html
+debian syntax-development npm npm usr md
+
+tsx syntax-final ra-ui-materialui 5.4.0
+debian syntax-final golang-github-gin-gonic-gin-dev gin usr/share/gocode/src go
+keep syntax-final jdk-sql jdk/java.sql.rowset java
+debian syntax-final libcereal-dev cereal usr/include hpp
+debian syntax-final ruby-sinatra sinatra usr rb
+debian syntax-final dracut-core dracut usr/lib/dracut sh
+debian syntax-final elpa-magit magit usr/share/emacs el
+debian syntax-final sphinx-common sphinx usr html
+debian syntax-final node-undici undici usr md

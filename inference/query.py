@@ -37,6 +37,8 @@ class Options:
     top_p: float = 1.0
     prompt_style: PromptStyle = "auto"
     items: int = 1
+    # Whether the client can put the cursor before a suggestion's `closers`.
+    closes_pairs: bool = False
     # How long decoding may take, in seconds.
     time_budget: float | None = None
     without: frozenset[str] = frozenset()
@@ -57,7 +59,7 @@ class Passage:
 @dataclass(frozen=True)
 class PromptPart:
     # "restored" is all that comes before the prefix, in a KV snapshot that doesn't list its parts.
-    kind: Literal["template", "suffix", "passage", "name", "cells", "prefix", "restored"]
+    kind: Literal["template", "suffix", "passage", "name", "lead-in", "prefix", "restored"]
     text: str
     # Empty for the model's own markers and template.
     source: str = ""
@@ -84,7 +86,8 @@ class Query:
     language: str = ""
     # Tells documents apart across requests and restarts.
     document: str = ""
-    earlier_cells: str = ""
+    # What comes before the document's own text: a notebook's earlier cells, or a commit's diff.
+    lead_in: str = ""
     # Best first. Neither of these is compared, as an edit in another file doesn't change the question.
     passages: tuple[Passage, ...] = field(default=(), compare=False)
     sources: Sources = field(default=Sources(), compare=False)
@@ -112,6 +115,8 @@ class Suggestion:
     # How many characters after the cursor `text` takes the place of. They all reappear in it.
     replaces: int = 0
     confidence: float = 1.0
+    # They follow `text`, and the cursor stays in front of them.
+    closers: str = ""
 
 
 @dataclass(frozen=True)

@@ -61,20 +61,19 @@ class Engine:
         return Completion(suggestions, None if suggestions else answer.verdict.silence, answer.pieces, usage, parts)
 
     def prefetch(self, query: Query, cancel: CancelFlag, on_progress: OnProgress) -> None:
-        """Idle work: decodes past the gate and through the next line, for type-through to serve."""
+        """Idle work: decodes to the end of a block, or past the gate and through the next line."""
         cursor = read_cursor(query)
         if self.model.cache is None or query.options.temperature or would_steal_tab(cursor):
             return
         plan = self.planner.plan(replace(query, invoked=False))
         parts = prompt_parts(plan.frame, query)
-        options = replace(query.options, max_tokens=_MOST_PREFETCHED_TOKENS)
+        budget = max(_MOST_PREFETCHED_TOKENS, query.options.max_tokens if cursor.wants_block else 0)
+        options = replace(query.options, max_tokens=budget)
         pieces: tuple[Piece, ...] = ()
         for piece in self.model.generate(plan.prompt, options, cursor.on_blank_line, cancel, is_idle_work=True):
             pieces += (piece,)
             on_progress(Completion(pieces=pieces, prompt=parts))
-            lines = "".join(piece.text for piece in pieces).split("\n")
-            has_next_line = any(line.strip() for line in lines[1:-1]) or (len(lines) > 1 and cursor.rest)
-            if has_next_line or math.prod(piece.probability for piece in pieces) < _LEAST_PREFETCHED_CHANCE:
+            if _has_prefetched_enough(cursor, pieces):
                 break
 
     def save_answer(self, query: Query) -> None:
@@ -96,6 +95,14 @@ class Engine:
             return None
         verdict = judge(cursor, pieces, options.min_confidence)
         return pieces if verdict.is_final and verdict.silence != "filtered" else None
+
+
+def _has_prefetched_enough(cursor: Cursor, pieces: tuple[Piece, ...]) -> bool:
+    if cursor.wants_block and not judge(cursor, pieces, cursor.query.options.min_confidence).is_final:
+        return False
+    lines = "".join(piece.text for piece in pieces).split("\n")
+    has_next_line = any(line.strip() for line in lines[1:-1]) or (len(lines) > 1 and bool(cursor.rest))
+    return has_next_line or math.prod(piece.probability for piece in pieces) < _LEAST_PREFETCHED_CHANCE
 
 
 def _read(

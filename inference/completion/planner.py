@@ -151,7 +151,7 @@ def _key(query: Query) -> object:
         query.language,
         options.prompt_style,
         tuple(sorted(options.without)),
-        query.earlier_cells,
+        query.lead_in,
     )
 
 

@@ -1,20 +1,30 @@
 """Fits an answer into the document, so that the text after Tab is well formed."""
 
 from collections.abc import Callable
+from itertools import takewhile
 
 from smol_lsp.inference.query import Suggestion
-from smol_lsp.inference.text.brackets import CLOSER_OF, CLOSERS, balance, scan
-from smol_lsp.inference.text.confidence import is_word
-from smol_lsp.inference.text.cursor import TAB_WIDTH, Cursor, indent_width, indentation, only_closers
-from smol_lsp.inference.text.stops import opens_tag
+from smol_lsp.inference.text.cursor import Cursor
+from smol_lsp.inference.text.cuts import is_word
+from smol_lsp.inference.text.editor_closers import only_closers
+from smol_lsp.inference.text.indentation import TAB_WIDTH, indent_width, indentation
+from smol_lsp.inference.text.languages import COMMIT_MESSAGE
+from smol_lsp.inference.text.pairs import Role, can_be_closed
+from smol_lsp.inference.text.syntax import Syntax, is_closed_below, read_syntax
 
 
-def apply_filters(cursor: Cursor, text: str) -> Suggestion | None:
+def apply_filters(cursor: Cursor, text: str, ends_line: bool) -> Suggestion | None:
+    """`ends_line` says that the model's line ends here, and was not cut."""
     for rewrite in _REWRITES:
         text = rewrite(cursor, text)
     if not text.strip() or repeats_next_line(cursor, text):
         return None
-    suggestion = _over_closers(cursor, text) if only_closers(cursor.rest) else _before_code(cursor, text)
+    syntax = read_syntax(cursor, text)
+    if only_closers(cursor.rest):
+        suggestion = _with_own_closers(cursor, _over_closers(cursor, text, syntax), syntax, ends_line)
+        suggestion = _without_covered_end(cursor, suggestion)
+    else:
+        suggestion = _before_code(cursor, text, syntax)
     return suggestion if suggestion.text.strip() else None
 
 
@@ -47,67 +57,88 @@ def _without_doubled_indentation(cursor: Cursor, text: str) -> str:
     extra = indentation(text)
     if not cursor.typed or cursor.typed.strip() or not extra or not cursor.above:
         return text
-    width, above = indent_width(cursor.typed + extra), cursor.above[0]
-    deepest = indent_width(above) + indent_width(cursor.indent_unit or "\t")
-    aligned = scan(above, 0, cursor.language).still_open and above.rstrip()[-1] != "{"
-    return text if width <= deepest or aligned else text[len(extra) :]
-
-
-def _without_closer_from_below(cursor: Cursor, text: str) -> str:
-    """An editor that splits `(|)` over three lines has put the closer on the next one."""
-    if not cursor.below or cursor.below[0].lstrip()[0] not in CLOSERS or cursor.rest or "\n" in text:
+    above = cursor.above[0]
+    typed_step = indent_width(cursor.typed) - indent_width(above)
+    step = indent_width(cursor.indent_unit) if cursor.indent_unit else typed_step if typed_step > 0 else TAB_WIDTH
+    is_aligned = any(pair.opener in "([" and pair.indent >= indent_width(above) for pair in cursor.stack[-1:])
+    if is_aligned or indent_width(cursor.typed + extra) <= indent_width(above) + step:
         return text
-    closing, width = cursor.below[0], indent_width(cursor.typed + text)
-    header = next((line for line in cursor.above if indent_width(line) < width), "")
-    closer = CLOSER_OF.get(header.rstrip()[-1:])
-    if not closer or indent_width(header) != indent_width(closing) or not closing.lstrip().startswith(closer):
-        return text
-    body = "\n".join(reversed(cursor.above[: cursor.above.index(header)])) + "\n" + cursor.typed
-    whole = scan(body + text, 0, cursor.language)
-    doubled = [index - len(body) for index in whole.inherited if index >= len(body)]
-    return text[: doubled[0]] if doubled and text[doubled[0]] == closer else text
+    # The model indents a block's other lines to match its first.
+    first, *others = text.removeprefix(extra).split("\n")
+    is_shifted = all(line.startswith(cursor.typed + extra) for line in others if line)
+    return "\n".join([first, *(line.removeprefix(extra) if is_shifted else line for line in others)])
 
 
 def _without_trailing_space(cursor: Cursor, text: str) -> str:
     return text.rstrip() if only_closers(cursor.rest) else text
 
 
+def _without_end_of_command(cursor: Cursor, text: str) -> str:
+    """The model writes a commit's subject as the quoted argument of `git commit -m`."""
+    is_unpaired = cursor.language is COMMIT_MESSAGE and (cursor.typed + text).count('"') % 2 == 1
+    return text.rpartition('"')[0] if is_unpaired and '"' in text else text
+
+
 _REWRITES: tuple[Callable[[Cursor, str], str], ...] = (
     _in_the_files_indentation,
     _without_doubled_indentation,
-    _without_closer_from_below,
+    _without_end_of_command,
     _without_trailing_space,
 )
 
 
-def _over_closers(cursor: Cursor, text: str) -> Suggestion:
+def _over_closers(cursor: Cursor, text: str, syntax: Syntax) -> Suggestion:
     """The model writes the whole line, so closers that are there already are taken over, not doubled."""
-    rest, taken, end = cursor.rest, 0, 0
-    for index in balance(cursor, text).inherited:
-        place = next((i for i in range(taken, len(rest)) if rest[i] in CLOSERS), None)
-        if place is None:
-            break
-        if rest[place] != text[index] or not text[end:index].endswith(rest[taken:place]):
-            text = text[:index].rstrip()
-            break
-        taken, end = place + 1, index + 1
+    rest = cursor.rest
+    # How much of the rest is taken over, and where the text that does so ends.
+    taken = end = 0
+    for closing in syntax.closings:
+        if closing.pair is None or closing.pair.span_in_rest is None:
+            continue
+        place, past = closing.pair.span_in_rest
+        # What stands between two closers must be written again too.
+        if not text[end : closing.index].endswith(rest[taken:place]):
+            return Suggestion(text[: closing.index].rstrip(), taken)
+        taken = past
+        end = closing.index + len(closing.closer)
+    if syntax.closers_ahead(len(text)):
+        return Suggestion(text, taken)
+    # Only separators are left, such as the `;` of `f();`.
     left, tail = rest[taken:], text[end:]
-    if left and not any(char in CLOSERS for char in left) and (tail.endswith(left) or (end and tail.startswith(left))):
-        taken = len(rest)
-    elif not taken and left[:1] in (";", ",", ">") and tail.endswith(left[0]):
-        taken = 1
-    # Editors draw an empty range best.
-    while taken and text.endswith(rest[taken - 1]):
-        text, taken = text[:-1], taken - 1
+    if left and (tail.endswith(left) or (end and tail.startswith(left))):
+        return Suggestion(text, len(rest))
     return Suggestion(text, taken)
 
 
-def _before_code(cursor: Cursor, text: str) -> Suggestion:
+def _with_own_closers(cursor: Cursor, suggestion: Suggestion, syntax: Syntax, ends_line: bool) -> Suggestion:
+    """What it opens is closed as an editor would have closed it."""
+    end = len(suggestion.text)
+    opened = [pair for pair in reversed(syntax.opened(end, Role.BRACKET, Role.QUOTE)) if can_be_closed(pair)]
+    is_nested = bool(syntax.closers_ahead(end))
+    if ends_line and not is_nested:
+        opened = list(takewhile(lambda pair: not is_closed_below(cursor, pair, syntax.open_at(end)), opened))
+    closers = "".join(pair.closer for pair in opened)
+    if cursor.query.options.closes_pairs:
+        return Suggestion(suggestion.text, suggestion.replaces, closers=closers)
+    return Suggestion(suggestion.text + closers * is_nested, suggestion.replaces)
+
+
+def _without_covered_end(cursor: Cursor, suggestion: Suggestion) -> Suggestion:
+    """Editors draw an empty range best."""
+    text, taken = suggestion.text, suggestion.replaces
+    while taken and not suggestion.closers and text.endswith(cursor.rest[taken - 1]):
+        text = text[:-1]
+        taken -= 1
+    return Suggestion(text, taken, closers=suggestion.closers)
+
+
+def _before_code(cursor: Cursor, text: str, syntax: Syntax) -> Suggestion:
     """The user wrote the rest of the line, so it stays, and whatever retypes it goes."""
-    rest, closed = cursor.rest, balance(cursor, text).closed
+    rest = cursor.rest
     for size in range(min(len(text), len(rest)), 0, -1):
         cut = len(text) - size
         splits_word = is_word(rest[size - 1]) and is_word(rest[size : size + 1] or " ")
-        if text[cut:] == rest[:size] and closed[cut] and not splits_word and not opens_tag(text[:cut], rest):
+        is_balanced = not syntax.opened(cut, Role.BRACKET, Role.QUOTE, Role.LOOSE)
+        if text[cut:] == rest[:size] and is_balanced and not splits_word:
             return Suggestion(text[:cut])
     return Suggestion(text.rstrip() if rest[0].isspace() else text)

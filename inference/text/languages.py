@@ -1,10 +1,11 @@
 """All that is known about each language, in one record."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Language:
     # VS Code's id for it.
     id: str
@@ -18,46 +19,86 @@ class Language:
     family: str = ""
     # Its files hold credentials and nothing else.
     is_secret: bool = False
+    # Pygments' name for it, where that isn't the id.
+    lexer: str = ""
+    # Each word that opens a block, and the one that closes it.
+    block_words: Mapping[str, str] = field(default_factory=dict)
+    # Whether a plain double-quoted string can go on past a line's end.
+    has_long_strings: bool = False
+    has_heredocs: bool = False
+    needs_semicolons: bool = False
+    # Its closers pile up at a line's end, and don't stand under their openers.
+    is_lisp: bool = False
 
     @property
     def has_bare_strings(self) -> bool:
         """Whether a word without quotes can be a value, as in a shell or a configuration file."""
-        return self.line_comment not in ("//", "--") and self.id not in ("python", "ruby", "php")
+        return self.line_comment in ("", "#") and self.id not in ("python", "ruby")
 
 
-_C, _SCRIPT = "c", "javascript"
+def _closed_by_end(words: str) -> dict[str, str]:
+    return dict.fromkeys(words.split(), "end")
+
+
+def _lisp(name: str, *suffixes: str, aliases: tuple[str, ...] = ()) -> Language:
+    return Language(name, suffixes, aliases, ";", has_long_strings=True, is_lisp=True)
+
+
+_C, SCRIPT_FAMILY = "c", "javascript"
+COMMIT_MESSAGE = Language("git-commit", ("COMMIT_EDITMSG",), ("gitcommit", "scminput"), is_prose=True)
 _LANGUAGES = (
-    Language("c", (".c", ".h"), line_comment="//", family=_C),
-    Language("cpp", (".cc", ".cpp", ".cxx", ".hpp"), ("c++",), "//", family=_C),
-    Language("csharp", (".cs",), ("cs", "c#", "c-sharp"), "//"),
+    Language("c", (".c", ".h"), (), "//", family=_C, needs_semicolons=True),
+    _lisp("clojure", ".clj"),
+    _lisp("common-lisp", ".lisp", aliases=("lisp", "commonlisp")),
+    Language("cpp", (".cc", ".cpp", ".cxx", ".hpp"), ("c++",), "//", family=_C, needs_semicolons=True),
+    Language("csharp", (".cs",), ("cs", "c#", "c-sharp"), "//", needs_semicolons=True),
     Language("css", (".css", ".scss")),
     Language("dotenv", aliases=("env",), is_secret=True),
-    Language("git-commit", ("COMMIT_EDITMSG",), ("gitcommit", "scminput"), is_prose=True),
-    Language("go", (".go",), line_comment="//"),
-    Language("haskell", (".hs",), line_comment="--"),
+    Language("elixir", (".ex", ".exs"), (), "#", block_words=_closed_by_end("do fn")),
+    _lisp("emacs-lisp", ".el", aliases=("elisp",)),
+    COMMIT_MESSAGE,
+    Language("go", (".go",), (), "//"),
+    Language("haskell", (".hs",), (), "--"),
     Language("html", (".html", ".htm")),
-    Language("java", (".java",), line_comment="//"),
-    Language("javascript", (".js", ".jsx", ".mjs", ".cjs"), line_comment="//", family=_SCRIPT),
-    Language("javascriptreact", aliases=("jsx",), line_comment="//", family=_SCRIPT),
-    Language("kotlin", (".kt",), line_comment="//"),
-    Language("lua", (".lua",), line_comment="--"),
-    Language("markdown", (".md",), is_prose=True),
+    Language("java", (".java",), (), "//", needs_semicolons=True),
+    Language("javascript", (".js", ".mjs", ".cjs"), ("js",), "//", family=SCRIPT_FAMILY, lexer="jsx"),
+    Language("javascriptreact", (".jsx",), ("jsx",), "//", family=SCRIPT_FAMILY, lexer="jsx"),
+    Language("kotlin", (".kt",), (), "//"),
+    Language("latex", (".tex",), ("tex",), is_prose=True),
+    Language("lua", (".lua",), (), "--", block_words=_closed_by_end("do function if") | {"repeat": "until"}),
+    Language("markdown", (".md",), ("quarto", "mdx", "rmd"), is_prose=True),
     Language("netrc", is_secret=True),
     Language("pem", is_secret=True),
-    Language("php", (".php",)),
+    Language("php", (".php",), (), "//", needs_semicolons=True, has_heredocs=True),
     Language("plaintext", (".txt",), ("text",), is_prose=True),
-    Language("python", (".py", ".pyi"), line_comment="#"),
+    Language("python", (".py", ".pyi"), (), "#"),
     Language("restructuredtext", (".rst",), ("rst",), is_prose=True),
-    Language("ruby", (".rb",), line_comment="#"),
-    Language("rust", (".rs",), line_comment="//"),
-    Language("shellscript", (".sh", ".bash"), ("sh", "bash", "shell"), "#"),
-    Language("sql", (".sql",), line_comment="--"),
-    Language("swift", (".swift",), line_comment="//"),
+    Language(
+        "ruby",
+        (".rb",),
+        (),
+        "#",
+        block_words=_closed_by_end("begin case class def do if module unless until while"),
+        has_heredocs=True,
+    ),
+    Language("rust", (".rs",), (), "//", has_long_strings=True, needs_semicolons=True),
+    _lisp("scheme", ".scm"),
+    Language(
+        "shellscript",
+        (".sh", ".bash"),
+        ("sh", "bash", "shell", "zsh"),
+        "#",
+        lexer="bash",
+        block_words={"if": "fi", "do": "done", "case": "esac"},
+        has_heredocs=True,
+    ),
+    Language("sql", (".sql",), (), "--"),
+    Language("swift", (".swift",), (), "//"),
     Language("toml", line_comment="#"),
-    Language("typescript", (".ts", ".tsx"), line_comment="//", family=_SCRIPT),
-    Language("typescriptreact", aliases=("tsx",), line_comment="//", family=_SCRIPT),
+    Language("typescript", (".ts",), ("ts",), "//", family=SCRIPT_FAMILY),
+    Language("typescriptreact", (".tsx",), ("tsx",), "//", family=SCRIPT_FAMILY, lexer="tsx"),
     Language("yaml", line_comment="#"),
-    Language("zig", (".zig",), line_comment="//"),
+    Language("zig", (".zig",), (), "//", needs_semicolons=True),
 )
 _BY_ID = {name: language for language in _LANGUAGES for name in (language.id, *language.aliases)}
 _BY_SUFFIX = {suffix.lower(): language for language in _LANGUAGES for suffix in language.suffixes}

@@ -25,7 +25,7 @@ class Surroundings:
     language: str
     # Those of one source stand together.
     passages: Sequence[Passage]
-    earlier_cells: str
+    lead_in: str
     suffix: str
     characters_before: int
 
@@ -34,24 +34,25 @@ def lay_out(markup: Markup, style: PromptStyle, around: Surroundings) -> list[Pa
     """The prompt's head. The text before the cursor comes last, so typing only appends."""
     controls, start = markup.control_tokens, markup.start_ids
     below = PromptPart("suffix", around.suffix, around.document)
-    cells = PromptPart("cells", around.earlier_cells, around.document)
-    lead_in = [*_quoted(around.passages), PromptPart("name", _name_comment(around), around.document), cells]
+    lead_in = PromptPart("lead-in", around.lead_in, around.document)
+    name = name_comment(around.language, around.path, around.characters_before)
+    opening = [*_quoted(around.passages), PromptPart("name", name, around.document), lead_in]
     if style == "chat" and markup.chat:
         before_turn, before_answer = (_marked(text, controls) for text in markup.chat)
-        return [*before_turn, PromptPart("template", _CONTINUE), *before_answer, *lead_in]
+        return [*before_turn, PromptPart("template", _CONTINUE), *before_answer, *opening]
     if style == "plain":
-        return [*start, *lead_in]
+        return [*start, *opening]
     separator = controls.get("<|file_sep|>", controls.get("<file_sep>"))
     if fim := _fim_markers(controls):
         prefix, suffix, middle = fim
         if separator is not None and "<|repo_name|>" in controls:
             repository = _as_repository(around, controls["<|repo_name|>"], separator)
-            return [*start, *repository, prefix, suffix, below, middle, cells]
-        return [*start, prefix, suffix, below, middle, *lead_in]
+            return [*start, *repository, prefix, suffix, below, middle, lead_in]
+        return [*start, prefix, suffix, below, middle, *opening]
     if separator is not None and around.suffix.strip():
         # With no markers for it, the suffix poses as the file before this one.
-        return [*start, below, separator, *lead_in]
-    return [*start, *lead_in]
+        return [*start, below, separator, *opening]
+    return [*start, *opening]
 
 
 def _quoted(passages: Sequence[Passage]) -> list[Part]:
@@ -68,12 +69,12 @@ def _as_repository(around: Surroundings, repository_name: int, separator: int) -
     return [*parts, separator, PromptPart("name", f"{around.path}\n", around.document)]
 
 
-def _name_comment(around: Surroundings) -> str:
+def name_comment(language: str, path: str, characters_before: int) -> str:
     """Only a file that has barely begun needs its name to show what it is."""
-    opener = language_named(around.language).line_comment
-    if not opener or not around.path or around.characters_before > _BARELY_BEGUN_CHARACTERS:
+    opener = language_named(language).line_comment
+    if not opener or not path or characters_before > _BARELY_BEGUN_CHARACTERS:
         return ""
-    return f"{opener} {around.path}\n"
+    return f"{opener} {path}\n"
 
 
 def _fim_markers(controls: Mapping[str, int]) -> list[int] | None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from smol_lsp.inference.query import Passage, PromptPart, Query
-from smol_lsp.inference.text.cursor import only_closers
+from smol_lsp.inference.text.editor_closers import only_closers
+from smol_lsp.inference.text.languages import COMMIT_MESSAGE, language_named
 from smol_lsp.inference.text.layout import Part, Surroundings, lay_out
 from smol_lsp.models.bundle import Markup
 
@@ -44,10 +45,12 @@ def make_frame(query: Query, markup: Markup, encode: Encode, budget: int) -> Fra
     room = int(budget * (1 - _HEADROOM_SHARE))
     line_start = query.before.rfind("\n") + 1
     most_head = room * 3 // 4
-    cells = query.earlier_cells[_fit_start(query.earlier_cells, encode, budget // 3) :]
+    # A commit message is short, and its diff is all that there is to go on.
+    lead_budget = budget * 3 // 5 if language_named(query.language) is COMMIT_MESSAGE else budget // 3
+    lead_in = query.lead_in[_fit_start(query.lead_in, encode, lead_budget) :]
 
     def parts_with(passages: list[Passage]) -> list[Part]:
-        around = Surroundings(query.document, path, query.language, passages, cells, suffix, len(query.before))
+        around = Surroundings(query.document, path, query.language, passages, lead_in, suffix, len(query.before))
         return lay_out(markup, query.options.prompt_style, around)
 
     parts = parts_with([])

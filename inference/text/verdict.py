@@ -1,14 +1,21 @@
 """What to show for the pieces so far, and whether more of them could change that."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from smol_lsp.inference.query import Piece, Silence, Suggestion
-from smol_lsp.inference.text.brackets import CLOSERS, Balance, balance
-from smol_lsp.inference.text.confidence import confidence_of, is_word, last_boundary, sure_length
-from smol_lsp.inference.text.cursor import Cursor, only_closers
+from smol_lsp.inference.text.confidence import confidence_of, sure_length
+from smol_lsp.inference.text.cursor import Cursor
+from smol_lsp.inference.text.cuts import is_word, last_cut, may_end_block, may_end_line
+from smol_lsp.inference.text.editor_closers import only_closers
 from smol_lsp.inference.text.filters import apply_filters
-from smol_lsp.inference.text.stops import Stop, find_stop
+from smol_lsp.inference.text.stops import Cause, Stop, find_stop
+from smol_lsp.inference.text.syntax import Syntax, read_syntax
+from smol_lsp.inference.text.unwanted import may_become_unwanted, starts_name_comment
+
+# The start of what may become a placeholder, an end tag, or the second turn of a loop.
+_UNDECIDED = re.compile(r"(?s)<[/A-Z]|(\S.{0,80}?)\s*\1\s*\1")
 
 
 @dataclass(frozen=True)
@@ -20,20 +27,21 @@ class Verdict:
 
 def judge(cursor: Cursor, pieces: Sequence[Piece], min_confidence: float) -> Verdict:
     text = "".join(piece.text for piece in pieces)
-    brackets = balance(cursor, text)
-    stop = find_stop(cursor, text, brackets)
+    syntax = read_syntax(cursor, text)
+    stop = find_stop(cursor, text, syntax)
     sure, may_grow = sure_length(pieces, min_confidence)
-    is_final = stop is not None or not may_grow
-    is_whole = stop is not None and stop.length <= sure and _can_end(cursor, stop, text, brackets)
-    limit = min(sure, stop.length) if stop else sure
-    length = limit if is_whole else last_boundary(text, limit, brackets, not cursor.rest)
+    is_final = (stop is not None and stop.cause is not Cause.UNDECIDED) or not may_grow
+    end = stop.length if stop else len(text)
+    is_whole = stop is not None and end <= sure and _can_end(cursor, stop, text, syntax)
+    length = end if is_whole else last_cut(cursor, text, min(sure, end), syntax)
     shown = text[:length]
     if not shown.strip():
-        return Verdict(
-            is_final, None, "low confidence" if text[sure : stop.length if stop else None].strip() else "nothing"
-        )
-    suggestion = apply_filters(cursor, shown)
-    ends_by_itself = is_whole and stop is not None and stop.reason in ("end of text", "met the text")
+        return Verdict(is_final, None, _why_nothing(stop, text[sure:end]))
+    ends_line = is_whole or text[length : length + 1] == "\n"
+    if not ends_line and starts_name_comment(cursor, (cursor.typed + text).rpartition("\n")[2]):
+        return Verdict(is_final, None, "filtered")
+    suggestion = apply_filters(cursor, shown, ends_line)
+    ends_by_itself = is_whole and stop is not None and stop.cause in (Cause.END_OF_TEXT, Cause.MET_THE_TEXT)
     if suggestion is None or (not ends_by_itself and _runs_into_rest(cursor, shown, suggestion)):
         return Verdict(is_final, None, "filtered")
     return Verdict(is_final, replace(suggestion, confidence=confidence_of(pieces, length)))
@@ -44,19 +52,28 @@ def settled_text(cursor: Cursor, pieces: Sequence[Piece]) -> str:
     suggestion = judge(cursor, pieces, 0).suggestion
     if suggestion is None or cursor.rest:
         return ""
-    could_repeat_next_line = cursor.below and cursor.below[0].startswith(cursor.typed + suggestion.text)
-    # Closers may turn out to be on the next line, and a block's first line is judged as a whole.
-    undecided = could_repeat_next_line or balance(cursor, suggestion.text).inherited
-    return "" if undecided or suggestion.text.startswith("\n") else suggestion.text
+    text = suggestion.text
+    line = cursor.typed + text
+    could_repeat_next_line = cursor.below and cursor.below[0].startswith(line)
+    # A block's first line is judged as a whole.
+    is_undecided = could_repeat_next_line or text.startswith("\n") or _UNDECIDED.search(text)
+    if is_undecided or may_become_unwanted(cursor, line) or read_syntax(cursor, text).closings:
+        return ""
+    return text
 
 
-def _can_end(cursor: Cursor, stop: Stop, text: str, brackets: Balance) -> bool:
-    """One line may open a bracket for the next ones to fill. A block may not, and a loop has no end."""
-    if stop.reason == "repetition":
+def _can_end(cursor: Cursor, stop: Stop, text: str, syntax: Syntax) -> bool:
+    if stop.cause in (Cause.UNDECIDED, Cause.REPETITION, Cause.UNWANTED):
         return False
-    passes_closers = sum(i < stop.length for i in brackets.inherited) >= sum(char in CLOSERS for char in cursor.rest)
-    is_one_line = "\n" not in text[: stop.length].strip()
-    return brackets.closed[stop.length] or (is_one_line and only_closers(cursor.rest) and passes_closers)
+    if "\n" in text[: stop.length].strip():
+        return may_end_block(cursor, text, stop.length, syntax)
+    return may_end_line(cursor, text, stop.length, syntax)
+
+
+def _why_nothing(stop: Stop | None, unsure: str) -> Silence:
+    if stop and stop.cause is Cause.UNWANTED:
+        return "filtered"
+    return "low confidence" if unsure.strip() else "nothing"
 
 
 def _runs_into_rest(cursor: Cursor, shown: str, suggestion: Suggestion) -> bool:

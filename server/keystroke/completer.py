@@ -9,6 +9,7 @@ from smol_lsp.inference.backend import Backend, BackendState, Job, Priority
 from smol_lsp.inference.query import Completion, Query
 from smol_lsp.inference.text.cursor import read_cursor
 from smol_lsp.inference.text.filters import would_steal_tab
+from smol_lsp.server.keystroke.declined import Declined
 from smol_lsp.server.keystroke.idle_work import IdleWork
 from smol_lsp.server.keystroke.outcome import Outcome, Reason
 from smol_lsp.server.keystroke.type_through import TypeThroughCache
@@ -38,22 +39,37 @@ class _Running:
     completion: asyncio.Future[Completion | None]
 
 
+@dataclass(frozen=True)
+class _Offer:
+    request: Request
+    query: Query
+    text: str
+
+
 class Completer:
     def __init__(self, workspace: Workspace, backend: Backend, state: Callable[[], BackendState]) -> None:
         self._workspace = workspace
         self._backend = backend
         self._state = state
         self._type_through = TypeThroughCache()
-        self._idle_work = IdleWork(workspace, backend, self._type_through)
+        self._idle_work = IdleWork(workspace, backend, self._prefetched)
+        self._declined = Declined()
         # At most one for each document, by its URI.
         self._running: dict[str, _Running] = {}
         self._speculation: asyncio.Task[None] | None = None
         self._last_request: Request | None = None
         self._accepted: int | None = None
+        # The last answer, while the editor may still be showing it.
+        self._offer: _Offer | None = None
+        # What the client asked for in its capabilities.
+        self.closes_pairs = False
+        self.on_growth: Callable[[Place], None] | None = None
 
     def forget(self, uri: str | None = None) -> None:
         """Drops all that was made for one document, or for all."""
         self._type_through.forget(uri)
+        if self._offer and uri in (None, self._offer.query.document):
+            self._offer = None
         self._idle_work.stop(uri)
         for each in [uri] if uri else list(self._running):
             self._stop(each)
@@ -66,6 +82,19 @@ class Completer:
             if await self._workspace.may_read(document) and not self._is_off(document, invoked=False):
                 self._backend.start_loading()
                 return
+
+    def deleted(self, document: Document, before: str, text: str) -> None:
+        self._declined.deleted(document.uri, before, text)
+
+    def dismissed(self, document: Document, offset: int) -> None:
+        """The user may have typed through part of the offer, in a client that doesn't ask again for that."""
+        offer, self._offer = self._offer, None
+        if offer and offer.request.place.document is document and document.buffer is not None:
+            typed = document.buffer.text(offer.request.place.start, offset)
+            if offer.text.startswith(typed) and offer.text != typed:
+                self._declined.dismissed(
+                    replace(offer.query, before=offer.query.before + typed), offer.text[len(typed) :]
+                )
 
     def changed(self, document: Document, cursor: int | None) -> None:
         """`cursor` is where a request is likely to come, if the edit looks typed."""
@@ -82,6 +111,17 @@ class Completer:
     async def complete(self, request: Request) -> Outcome:
         self._stop_speculating()
         self._last_request = request
+        outcome = await self._answer(request)
+        if outcome.query is None:
+            return outcome
+        text = next((suggestion.text for suggestion in outcome.completion.suggestions), "")
+        if text and not request.invoked and self._declined.holds(outcome.query, text):
+            self._offer = None
+            return Outcome(Reason.DECLINED, outcome.query, replace(outcome.completion, suggestions=()))
+        self._offer = _Offer(request, outcome.query, text)
+        return outcome
+
+    async def _answer(self, request: Request) -> Outcome:
         query = await self._query(request)
         if isinstance(query, Reason):
             return Outcome(query)
@@ -137,6 +177,21 @@ class Completer:
         if self._state().stage == "ready" and not self._debounce_seconds() and self._at_once(query) is None:
             await self._from_the_model(request, query, Priority.SPECULATION)
 
+    def _prefetched(self, query: Query, completion: Completion) -> None:
+        """Tells the client when asking again would give it more of a block."""
+        self._type_through.store(query, completion)
+        offer = self._offer
+        if self.on_growth is None or offer is None or offer.request is not self._last_request:
+            return
+        is_current = offer.request.revision == offer.request.place.document.revision
+        if not is_current or offer.request.invoked or not read_cursor(offer.query).wants_block:
+            return
+        found = self._type_through.find(offer.query)
+        text = found.suggestions[0].text if found and found.suggestions else ""
+        if text != offer.text and text.startswith(offer.text) and not self._declined.holds(offer.query, text):
+            self._offer = replace(offer, text=text)
+            self.on_growth(offer.request.place)
+
     async def _query(self, request: Request) -> Query | Reason:
         document, invoked = request.place.document, request.invoked
         if self._is_off(document, invoked):
@@ -151,6 +206,7 @@ class Completer:
             return Reason.OFF
         options = replace(
             self._workspace.settings.options(gated=not invoked),
+            closes_pairs=self.closes_pairs,
             items=_INVOKED_ITEMS if invoked else 1,
             time_budget=_INVOKED_DECODE_SECONDS if invoked else _AUTOMATIC_DECODE_SECONDS,
         )

@@ -2,11 +2,11 @@
 
 import asyncio
 from asyncio import sleep
+from collections.abc import Callable
 from dataclasses import replace
 
 from smol_lsp.inference.backend import Backend, Job
 from smol_lsp.inference.query import Completion, Query
-from smol_lsp.server.keystroke.type_through import TypeThroughCache
 from smol_lsp.server.workspace.workspace import Place, Workspace
 
 # A KV snapshot is tens of megabytes and can't be interrupted, so it waits for a real pause.
@@ -14,10 +14,12 @@ _SNAPSHOT_AFTER_SECONDS = 1.5
 
 
 class IdleWork:
-    def __init__(self, workspace: Workspace, backend: Backend, type_through: TypeThroughCache) -> None:
+    def __init__(
+        self, workspace: Workspace, backend: Backend, on_prefetched: Callable[[Query, Completion], None]
+    ) -> None:
         self._workspace = workspace
         self._backend = backend
-        self._type_through = type_through
+        self._on_prefetched = on_prefetched
         self._jobs: list[Job] = []
         self._snapshot: asyncio.Task[None] | None = None
         # The document and the line that it is for.
@@ -51,7 +53,7 @@ class IdleWork:
         def store(prefetched: Completion) -> None:
             # It may have been on its way here when the settings changed.
             if job in self._jobs:
-                self._type_through.store(query, prefetched)
+                self._on_prefetched(query, prefetched)
 
         loop = asyncio.get_running_loop()
         job = self._backend.look_ahead(query, lambda prefetched: loop.call_soon_threadsafe(store, prefetched))

@@ -27,7 +27,8 @@ class Reason(Enum):
         "low confidence",
         "The model was not sure enough. Ask for a suggestion by hand, or lower `minConfidence`.",
     )
-    FILTERED = "filtered", "The answer would have repeated or damaged nearby text, or taken Tab from indenting."
+    FILTERED = "filtered", "The answer would have repeated or damaged nearby text, been a placeholder, or taken Tab."
+    DECLINED = "filtered", "The answer was text that you had just deleted or dismissed here. Ask by hand to get it."
     TOO_SLOW = "too slow", "The answer was not ready within the time limit."
     OVERTAKEN = "too slow", "The answer was not ready before the next key, or another change that it depended on."
 

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from smol_lsp.inference.query import Completion, Piece, PromptPart, Query
+from smol_lsp.inference.query import Completion, Piece, PromptPart, Query, Suggestion
 from smol_lsp.inference.text.cursor import read_cursor
 from smol_lsp.inference.text.prompt import following
 from smol_lsp.inference.text.verdict import judge
@@ -14,13 +14,15 @@ _REMEMBERED = 48
 
 @dataclass
 class _Answer:
-    # The document, the cells above it and the text after the cursor.
+    # The document, its lead-in and the text after the cursor.
     setting: tuple[str, str, str]
     before: str
     prompt: tuple[PromptPart, ...]
     pieces: tuple[Piece, ...]
     # How much of the pieces' text the user has been shown.
     shown: int
+    # The last suggestion made from them, and the cursor's line then.
+    last: tuple[tuple[str, str], Suggestion] | None = None
 
 
 class TypeThroughCache:
@@ -71,8 +73,17 @@ def _rest_of(answer: _Answer, typed: str, query: Query) -> Completion | None:
         has_whole_line = "\n" in _text(pieces).lstrip()
         if not (verdict.is_final or is_on_screen or has_whole_line):
             return None
-        answer.shown = max(answer.shown, len(typed) + len(verdict.suggestion.text))
-        return Completion((verdict.suggestion,), pieces=pieces, prompt=answer.prompt)
+        suggestion = verdict.suggestion
+        # Shown text only ever grows.
+        if (
+            answer.last
+            and answer.last[0] == (typed, cursor.rest)
+            and not suggestion.text.startswith(answer.last[1].text)
+        ):
+            suggestion = answer.last[1]
+        answer.last = (typed, cursor.rest), suggestion
+        answer.shown = max(answer.shown, len(typed) + len(suggestion.text))
+        return Completion((suggestion,), pieces=pieces, prompt=answer.prompt)
     # Typing part of a token makes it likelier by an amount that only the model knows. And on a
     # blank line, the model is asked for more than a blank.
     may_differ = typed and (is_within_piece or cursor.on_blank_line)
@@ -82,7 +93,7 @@ def _rest_of(answer: _Answer, typed: str, query: Query) -> Completion | None:
 
 
 def _setting(query: Query) -> tuple[str, str, str]:
-    return query.document, query.earlier_cells, following(query)
+    return query.document, query.lead_in, following(query)
 
 
 def _text(pieces: tuple[Piece, ...]) -> str:

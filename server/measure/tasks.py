@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from smol_lsp.inference.query import Query
-from smol_lsp.inference.text.brackets import scan
-from smol_lsp.inference.text.cursor import indentation
+from smol_lsp.inference.text.indentation import indentation
 from smol_lsp.inference.text.languages import language_named
+from smol_lsp.inference.text.pairs import Scanner
 from smol_lsp.models.errors import SmolError
 from smol_lsp.server.keystroke.outcome import Reason
 from smol_lsp.server.measure.corpus import Line, SourceFile, sample_lines
@@ -83,10 +83,13 @@ def with_stale_suffix(task: Task, lines: int) -> Task:
 
 def auto_closers(line: str, column: int, language_id: str) -> str:
     """The line's closers for what was opened on it before the cursor."""
-    language = language_named(language_id)
-    is_prose = language.is_prose
-    opened = len(scan(line[:column], 0, language, is_prose).still_open)
-    return "".join(line[column + index] for index in scan(line, column, language, is_prose).inherited[:opened])
+    scanner = Scanner(language_named(language_id))
+    scanner.start_line(line)
+    scanner.read(column)
+    scanner.opens_new = True
+    scanner.read()
+    closings = (each for each in scanner.closings if each.index >= column and each.pair and not each.pair.is_new)
+    return "".join(each.closer for each in closings if not each.closer.isalpha())
 
 
 def query_for_text(before: str, after: str, language: str) -> Query:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from smol_lsp.inference.text.cursor import indentation
+from smol_lsp.inference.text.indentation import indentation
 from smol_lsp.models.errors import SmolError
 from smol_lsp.server.measure.corpus import SourceFile, lines_of
 

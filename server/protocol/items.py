@@ -16,14 +16,15 @@ _LONGEST_LABEL = 80
 def inline_item(
     suggestion: Suggestion, query: Query, place: Place, buffer: TextBuffer
 ) -> types.InlineCompletionItem | None:
-    text, replaces = suggestion.text, suggestion.replaces
+    text, replaces, closers = suggestion.text, suggestion.replaces, suggestion.closers
     if place.selected and replaces:
         # The range must be the pop-up's own, so the item stops short of the closers that it would take over.
-        text, replaces = text.rpartition(query.after[:replaces])[0], 0
+        text = text.rpartition(query.after[:replaces])[0]
+        replaces, closers = 0, ""
     if not text:
         return None
     return types.InlineCompletionItem(
-        insert_text=place.selected + text,
+        insert_text=_with_cursor_between(place.selected + text, closers),
         range=_range(buffer, place.start, place.end + replaces),
         command=_accepted(query, text),
     )
@@ -47,6 +48,13 @@ def menu_item(suggestion: Suggestion, query: Query, place: Place, buffer: TextBu
         ),
         command=_accepted(query, suggestion.text),
     )
+
+
+def _with_cursor_between(text: str, closers: str) -> str | types.StringValue:
+    if not closers:
+        return text
+    before, after = (re.sub(r"[$}\\]", r"\\\g<0>", part) for part in (text, closers))
+    return types.StringValue(f"{before}$0{after}")
 
 
 def _range(buffer: TextBuffer, start: int, end: int) -> types.Range:

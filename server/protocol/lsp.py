@@ -18,8 +18,8 @@ from smol_lsp.models.home import config_file
 from smol_lsp.server import prompt_view
 from smol_lsp.server.keystroke.completer import Completer, Request
 from smol_lsp.server.keystroke.outcome import Outcome, Reason
-from smol_lsp.server.protocol.changes import apply_changes, offsets_of
-from smol_lsp.server.protocol.configuration import Configuration
+from smol_lsp.server.protocol.changes import apply_changes, deletion_in, offsets_of
+from smol_lsp.server.protocol.configuration import Configuration, client_extras
 from smol_lsp.server.protocol.items import ACCEPTED, inline_item, menu_item
 from smol_lsp.server.protocol.lifetime import exit_with
 from smol_lsp.server.protocol.rpc import StrictProtocol
@@ -63,6 +63,7 @@ class SmolServer(LanguageServer):
             types.TEXT_DOCUMENT_DID_SAVE: self._did_save,
             types.TEXT_DOCUMENT_DID_CLOSE: self._did_close,
             types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS: self._did_change_folders,
+            "smol/dismissed": self._dismissed,
             "smol/explain": self._explain,
             "smol/models": self._models,
             "smol/prompt": self._prompt,
@@ -88,6 +89,9 @@ class SmolServer(LanguageServer):
         self._workspace.folders = tuple(path_of(uri) for uri in uris if uri)
         self._configuration.initialize(params.initialization_options)
         exit_with(params.process_id)
+        extras = client_extras(params.capabilities)
+        self._completer.closes_pairs = extras.get("closePairs") is True
+        self._completer.on_growth = self._grew if extras.get("growth") is True else None
         text_document = params.capabilities.text_document
         if not (text_document and text_document.inline_completion):
             # In a client with ghost text, this would feed the pop-up that hides it.
@@ -125,6 +129,8 @@ class SmolServer(LanguageServer):
 
     def _did_change(self, params: types.DidChangeTextDocumentParams) -> None:
         if document := self.documents.get(params.text_document.uri):
+            if deletion := deletion_in(document, params.content_changes):
+                self._completer.deleted(document, *deletion)
             cursor = apply_changes(self.documents, document, params.content_changes)
             self._completer.changed(document, cursor)
 
@@ -174,6 +180,18 @@ class SmolServer(LanguageServer):
         finally:
             self._last = outcome, (time.perf_counter() - started) * 1000
             _log.debug("%s in %.1f ms", outcome.reason.code, self._last[1])
+
+    def _grew(self, place: Place) -> None:
+        if place.document.buffer is not None:
+            position = types.Position(*place.document.buffer.position(place.end))
+            params = types.TextDocumentPositionParams(types.TextDocumentIdentifier(place.document.uri), position)
+            self.protocol.notify("smol/suggestionGrew", params)
+
+    def _dismissed(self, params: object) -> None:
+        place = self.protocol.structured(params, types.TextDocumentPositionParams)
+        document = self.documents.get(place.text_document.uri)
+        if document and document.buffer is not None:
+            self._completer.dismissed(document, document.buffer.offset(place.position.line, place.position.character))
 
     def _explain(self, params: object) -> dict[str, object]:
         outcome, milliseconds = self._last

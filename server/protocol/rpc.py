@@ -6,7 +6,7 @@ import logging
 import threading
 from collections.abc import Callable
 from enum import Enum, EnumType
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 from cattrs import Converter
 from lsprotocol import converters, types
@@ -16,6 +16,7 @@ from pygls.protocol import LanguageServerProtocol
 from smol_lsp.server.protocol.wire import Unreadable, read_messages
 
 _log = logging.getLogger(__name__)
+_Params = TypeVar("_Params")
 
 _MOST_QUEUED_MESSAGES = 64
 _STUCK_SECONDS = 1
@@ -68,6 +69,10 @@ class StrictProtocol(LanguageServerProtocol):
             future.cancel()
         await asyncio.gather(*pending, return_exceptions=True)
         return 0 if self._shutdown else 1
+
+    def structured(self, params: object, kind: type[_Params]) -> _Params:
+        """For our own methods, whose params come as plain JSON."""
+        return self._converter.structure(params, kind)
 
     def _dispatch(self, message: Any) -> None:
         codes = types.ErrorCodes

@@ -9,8 +9,9 @@ from itertools import islice
 from pathlib import PurePath
 
 from smol_lsp.inference.query import Query
-from smol_lsp.inference.text.languages import language_named
+from smol_lsp.inference.text.languages import COMMIT_MESSAGE, language_named
 from smol_lsp.server.settings.schema import Settings
+from smol_lsp.server.workspace.commit_message import with_changes_first
 from smol_lsp.server.workspace.context_window import earlier_cells, excerpt, text_after, text_before
 from smol_lsp.server.workspace.documents import Document, Documents
 from smol_lsp.server.workspace.permissions import Permission, Permissions, Policy
@@ -117,6 +118,8 @@ class Workspace:
         if not own.may_read:
             return Denial.EXCLUDED
         query = replace(view.query, path=own.label)
+        if language_named(query.language) is COMMIT_MESSAGE:
+            query = with_changes_first(query, lambda name: self._may_quote_changes(view.path, name))
         related = islice(self._permitted(view, own.project), MOST_RELATED_FILES)
         passages, sources = retrieve(query, sorted(related, key=lambda searched: searched.source))
         return replace(query, passages=passages, sources=sources)
@@ -124,6 +127,11 @@ class Workspace:
     def _current_permission(self, policy: Policy, path: PurePath) -> Permission:
         self._permissions.update(policy)
         return self._permissions.of(path)
+
+    def _may_quote_changes(self, message: PurePath, name: str) -> bool:
+        """Git keeps the message in `.git`. Where it is elsewhere, the rules for its own folder apply."""
+        repository = next((folder.parent for folder in message.parents if folder.name == ".git"), message.parent)
+        return self._permissions.of(repository / name).may_share
 
     def _permitted(self, view: _View, project: PurePath | None) -> Iterator[Searched]:
         for candidate in view.candidates:

@@ -1,7 +1,7 @@
 """Typing in Neovim with the plugin."""
 
 import pytest
-from editors.drivers import neovim
+from editors.drivers import neovim, sample
 from editors.drivers.manual import snippet
 from editors.drivers.sample import ABOVE, GHOST, LINE, TYPED
 from editors.drivers.waiting import containing, until, until_after
@@ -179,3 +179,29 @@ def test_the_last_prompt_can_be_shown(nvim):
     nvim.keys("<Esc>:Smol prompt<CR>")
     until(lambda: "\n".join(nvim.lines()), containing("--- prefix from file://", "totals.py", ABOVE[0]))
     nvim.command("quit")
+
+
+def test_a_brace_brings_its_closer(nvim):
+    nvim.command("enew! | set filetype=go")
+    until_after(lambda: nvim.type_below(sample.BRACE_TYPED, sample.BRACE_ABOVE), nvim.ghost, sample.BRACE_GHOST + "}")
+    nvim.keys("<Tab>|")
+    until(nvim.line, sample.BRACE_TYPED + sample.BRACE_GHOST + "|}")
+
+
+def test_dismissed_text_does_not_come_back(nvim):
+    nvim.suggest()
+    nvim.keys("<C-]>z<BS>")
+    until(nvim.last_reason, "filtered")
+    assert nvim.ghost() == ""
+    nvim.command("Smol restart")
+
+
+def test_a_block_grows_while_the_user_pauses(nvim):
+    nvim.lua(
+        "_G.drawn = {}; local ghost = require('smol.ghost'); local draw = ghost.draw;"
+        "ghost.draw = function(shown, ...) table.insert(_G.drawn, shown.text); draw(shown, ...) end"
+    )
+    nvim.type_below("", sample.BLOCK_ABOVE)
+    until(nvim.ghost, sample.BLOCK)
+    drawn = [text for text in dict.fromkeys(nvim.lua("return _G.drawn")) if sample.BLOCK.startswith(text)]
+    assert len(drawn) > 2 and drawn == sorted(drawn, key=len)

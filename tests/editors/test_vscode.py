@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from editors.drivers import vscode
+from editors.drivers import sample, vscode
 from editors.drivers.requirements import program
 from editors.drivers.sample import GHOST, LINE, TEXT, TYPED
 from editors.drivers.waiting import containing, until, until_after
@@ -48,6 +48,14 @@ def test_escape_clears_it(code):
     code.press("Escape")
     until(code.ghost, "")
     until(code.saved_line, TYPED)
+    code.press("z", "Backspace")
+
+    def ask_why():
+        code.press("Escape")
+        code.open_menu()
+
+    until_after(ask_why, code.menu_text, containing("just deleted or dismissed"))
+    code.choose("Restart the server")
 
 
 @pytest.mark.parametrize(("key", "inserted"), [("Control+ArrowRight", "compute_total"), ("Control+ArrowDown", GHOST)])
@@ -142,6 +150,31 @@ def test_the_users_and_the_workspaces_exclusions_add_up(code, name):
         code.open_menu()
 
     until_after(type_and_ask_why, code.menu_text, containing("`exclude` or a .smolignore names it"))
+
+
+def test_a_brace_brings_its_closer(code):
+    path = code.folder / "project/paint.go"
+    path.write_text("\n".join([*sample.BRACE_ABOVE, ""]))
+    code.open(path.name)
+    code.suggest(sample.BRACE_TYPED, sample.BRACE_GHOST + "}")
+    code.press("Tab")
+    until(path.read_text, containing(sample.BRACE_TYPED + sample.BRACE_GHOST + "}"))
+    code.press("Enter")
+    until(path.read_text, lambda text: text.endswith(sample.BRACE_GHOST + "\n\t\n}"))
+
+
+def test_a_block_grows_while_the_user_pauses(code):
+    path = code.folder / "project/clean.py"
+    path.write_text("\n".join(sample.BLOCK_ABOVE))
+    code.open(path.name)
+    code.page.locator(".editor-scrollable:visible").first.click()
+    code.press("Control+End", "Enter")
+    whole, seen = "".join(sample.BLOCK.split()), []
+    until(lambda: seen.append("".join(code.ghost().split())) or seen[-1], whole)
+    shown = [text for text in dict.fromkeys(seen) if text]
+    assert len(shown) > 1 and shown == sorted(shown, key=len)
+    code.press("Tab")
+    until(path.read_text, lambda text: text.endswith("    " + sample.BLOCK))
 
 
 def test_an_untitled_buffer(code):

@@ -15,6 +15,8 @@ from support.scripted import ScriptedModel, after_tab, query_at
 @pytest.mark.parametrize(
     ("text", "script", "expected"),
     [
+        ('"‸"', '""Doc."""\n', '"""Doc.""‸"'),
+        ('f("""a"‸"")', '"", b)\n', 'f("""a""", b‸)'),
         ("f(‸)", "a, b)\n", "f(a, b‸)"),
         ("f(‸)", "g(a))\n", "f(g(a)‸)"),
         ("if f(‸)", "a):\n", "if f(a):‸"),
@@ -55,7 +57,6 @@ def test_one_line(text, script, expected):
     ("text", "script", "expected"),
     [
         ("def f():\n    ‸\n", "a = 1\n\n    return a\nf()\n", "def f():\n    a = 1\n\n    return a‸\n"),
-        ("def f():\n    ‸\n    b = 2\n", "a = 1\n    c = 3\n", "def f():\n    a = 1‸\n    b = 2\n"),
         ("def f():\n‸", "    a = 1\n    return a\nf()\n", "def f():\n    a = 1\n    return a‸"),
         ("if (a) {\n  ‸\n}\n", "if (b) {\n    c();\n  }\n}\n", "if (a) {\n  if (b) {\n    c();\n  }‸\n}\n"),
         ("if (a) {\n  ‸\n}\n", "b();\n  if (c) {\n    d(", "if (a) {\n  b();‸\n}\n"),
@@ -66,12 +67,71 @@ def test_one_line(text, script, expected):
         (
             "def f():\n    ‸",
             "first()\n    second()\n    " * 9,
-            "def f():\n    " + "\n    ".join(["first()", "second()"] * 2) + "‸",
+            "def f():\n    " + "\n    ".join(["first()", "second()"]) + "‸",
         ),
     ],
 )
 def test_blocks_and_indentation(text, script, expected):
     assert after_tab(text, script) == expected
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "script", "expected"),
+    [
+        ("python", "def area‸", [("(", 1.0), ("w, h):\n", 0.1)], "def area(‸)"),
+        ("python", "x = ‸", [("join(", 1.0), ("a)\n", 0.1)], "x = join(‸)"),
+        ("python", "f(‸)", "g(a,\n", "f(g(a,‸))"),
+        ("python", "def f():\n    ‸\n    pass", '"""Sum.\n', 'def f():\n    """Sum.‸"""\n    pass'),
+        ("go", "if ‸\nnext()\n", "err != nil {\n", "if err != nil {‸}\nnext()\n"),
+        ("go", "if ‸\n\tbody()\n}\n", "err != nil {\n", "if err != nil {‸\n\tbody()\n}\n"),
+        ("go", "if a {\n\tb()\n‸\n\tc()\n}\n", "} else {\n", "if a {\n\tb()\n} else {‸\n\tc()\n}\n"),
+        ("c", "f(‸)", "a, // why\n", "f(a,‸)"),
+        ("lua", "if a then\n  b(‸\nend\n", ") end\n", "if a then\n  b()‸\nend\n"),
+        ("scheme", "(map ‸)", [("'", 1.0), ("car)\n", 0.1)], None),
+    ],
+)
+def test_what_it_opens_and_closes_in_our_clients(language, text, script, expected):
+    assert after_tab(text, script, language, invoked=False, min_confidence=0.5, closes_pairs=True) == expected
+
+
+@pytest.mark.parametrize(
+    ("language", "body", "unsure"),
+    [
+        ("python", "a = 1\n    if a:\n        b()", "\n    else:\n"),
+        ("python", "a = 1", "\n    try:\n        b()\n"),
+        ("python", "a = 1", "\n    b = a + \\\n"),
+        ("python", "a = 1", "\n    @cached\n"),
+        ("python", "a = 1", "\n    # Then b.\n"),
+        ("rust", "let a = 1;", "\n    let b = a\n"),
+        ("lua", "a = 1", "\n    if a then\n        b()\n"),
+    ],
+)
+def test_a_block_is_cut_after_a_whole_statement(language, body, unsure):
+    script = [(body + unsure, 1.0), ("    x\n", 0.1)]
+    assert after_tab("f() {\n    ‸", script, language, min_confidence=0.5) == f"f() {{\n    {body}‸"
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "is_empty"),
+    [
+        ("python", 'def f():\n    """One.\n\n    Two:\n    """\n    # Three.\n    ‸\n', True),
+        ("python", "def f():  # why\n    ‸\n    # Later.\n\n\ndef g():\n    pass", True),
+        ("python", 'def f():\n    """One:\n    ‸\n    """\n', False),
+        ("python", 'def f():\n    """One."""\n    ‸\n    return 1', False),
+        ("python", "def f():\n    a = 1\n    ‸\n", False),
+        ("java", "void f() {\n    /* One.\n     */\n    ‸\n}", True),
+        ("ruby", "def f(a)\n  ‸\nend", True),
+        ("emacs-lisp", '(defun f ()\n  "One."\n  ‸\n  )', True),
+    ],
+)
+def test_a_body_with_only_a_docstring_or_comments_is_empty(language, text, is_empty):
+    assert read_cursor(query_at(text, language, invoked=False)).wants_block == is_empty
+    assert read_cursor(query_at(text, language, invoked=True)).wants_block
+
+
+def test_a_placeholder_that_the_document_uses_and_a_local_import_are_wanted():
+    assert after_tab("# Usage: greet <NAME>\n# Or: ‸", "wave <NAME>\n").endswith("wave <NAME>‸")
+    assert after_tab("def f():\n    import os\n\n\ndef g():\n    import ‸", "os\n").endswith("import os‸")
 
 
 def test_multiline_can_be_forced_either_way():

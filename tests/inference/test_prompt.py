@@ -51,7 +51,7 @@ def test_code_like_the_cursors_is_brought_in(place):
 def test_the_prompt_fits_its_budget_and_ends_at_the_cursor(unit, repeats, budget):
     model, text = ScriptedModel("x"), unit.replace("‸", "") * repeats
     model.context_tokens = budget
-    Engine(model).complete(replace(query_at(f"{text}e‸{text}"), earlier_cells=text[:5000]), CancelFlag())
+    Engine(model).complete(replace(query_at(f"{text}e‸{text}"), lead_in=text[:5000]), CancelFlag())
     assert 0 < len(model.prompts[0].tokens) <= budget
     assert model.prompt_text.endswith("e")
 

@@ -7,12 +7,12 @@ import sys
 import pytest
 
 from smol_lsp.inference.loading import loader
-from smol_lsp.server.cli import main
-from support.scripted import ScriptedModel
 from smol_lsp.models.store import ensure_bundle
+from smol_lsp.server.cli import main
 from support.checkpoints import write_checkpoint
 from support.editor import spawned
 from support.hub import REPOSITORY, Hub
+from support.scripted import ScriptedModel
 from support.stored import stored_texts
 
 WATCHED = """

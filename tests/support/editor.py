@@ -15,6 +15,7 @@ from support.scripted import CURSOR
 
 PATIENCE_SECONDS = 120
 COMMAND = [sys.executable, "-m", "smol_lsp.server"]
+OUR_CLIENTS = {"experimental": {"smol": {"closePairs": True, "growth": True}}}
 _UNIT_BYTES = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 
@@ -42,6 +43,7 @@ class Editor:
 
     def start(self, settings=None, encoding="utf-16", capabilities=None, **params):
         self.encoding = encoding
+        self.closes_pairs = capabilities == OUR_CLIENTS
         able = {"general": {"positionEncodings": [encoding]}, "textDocument": {"inlineCompletion": {}}}
         params = {"processId": None, "capabilities": able | (capabilities or {}), **params}
         self.capabilities = self.call("initialize", params | {"initializationOptions": settings})["capabilities"]
@@ -111,6 +113,10 @@ class Editor:
         if end <= self.cursor:
             self.cursor += len(text) - (end - start)
 
+    @property
+    def marked(self):
+        return self.text[: self.cursor] + CURSOR + self.text[self.cursor :]
+
     def type(self, text):
         self.edit(self.cursor, self.cursor, text)
 
@@ -137,12 +143,15 @@ class Editor:
         near = range(max(self.cursor - 80, 0), min(self.cursor + 80, len(self.text)) + 1)
         start, end = (next(i for i in near if self.position(i) == item["range"][edge]) for edge in ("start", "end"))
         assert start <= self.cursor <= end and item["range"]["start"]["line"] == item["range"]["end"]["line"]
-        text = item["insertText"]
+        text, closers = item["insertText"], ""
+        if self.closes_pairs and not isinstance(text, str):
+            assert text["kind"] == "snippet"
+            text, closers = (re.sub(r"\\(.)", r"\1", part) for part in text["value"].rsplit("$0", 1))
         assert isinstance(text, str) and text.strip() and "\r" not in text
         assert text.startswith(self.text[start : self.cursor])
         remaining = iter(text)
         assert all(char in remaining for char in self.text[self.cursor : end])
-        self.edit(start, end, text)
+        self.edit(start, end, text + closers)
         self.cursor = start + len(text)
         self.call("workspace/executeCommand", {key: item["command"][key] for key in ("command", "arguments")})
         return self.text

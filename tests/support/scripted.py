@@ -92,10 +92,11 @@ def query_at(marked, language="python", invoked=True, after_accept=False, **opti
     return Query(before, after, language=language, invoked=invoked, after_accept=after_accept, options=options)
 
 
-def after_tab(marked, script, **options):
+def after_tab(marked, script, language="python", **options):
     """The text once the suggestion is accepted, with the cursor marked, or None where there is none."""
-    query = query_at(marked, **options)
+    query = query_at(marked, language, **options)
     suggestions = Engine(ScriptedModel(script)).complete(query, CancelFlag()).suggestions
     if not suggestions:
         return None
-    return query.before + suggestions[0].text + CURSOR + query.after[suggestions[0].replaces :]
+    first = suggestions[0]
+    return query.before + first.text + CURSOR + first.closers + query.after[first.replaces :]

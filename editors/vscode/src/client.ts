@@ -2,8 +2,8 @@
 
 import { homedir } from "node:os";
 import * as vscode from "vscode";
-import { LanguageClient, RevealOutputChannelOn, State } from "vscode-languageclient/node";
-import type { CatchUp } from "./catchUp";
+import { LanguageClient, RevealOutputChannelOn, State, type TextDocumentPositionParams } from "vscode-languageclient/node";
+import type { AskAgain } from "./askAgain";
 import { serverSettings } from "./settings";
 import type { Status, StatusBar } from "./statusBar";
 
@@ -15,7 +15,7 @@ export function createClient(
   program: string,
   extension: vscode.Extension<unknown>,
   statusBar: StatusBar,
-  catchUp: CatchUp,
+  askAgain: AskAgain,
   log: vscode.LogOutputChannel,
 ): LanguageClient {
   const client = new LanguageClient(
@@ -31,7 +31,7 @@ export function createClient(
         workspace: { configuration: ({ items }) => items.map(() => serverSettings(extension)) },
         async provideInlineCompletionItems(document, position, context, token, next) {
           const started = performance.now();
-          const triggerKind = catchUp.isAsking ? vscode.InlineCompletionTriggerKind.Automatic : context.triggerKind;
+          const triggerKind = askAgain.isAsking ? vscode.InlineCompletionTriggerKind.Automatic : context.triggerKind;
           const items = await next(document, position, { ...context, triggerKind }, token);
           if (!token.isCancellationRequested) {
             statusBar.timed(performance.now() - started);
@@ -41,14 +41,25 @@ export function createClient(
       },
     },
   );
+  client.registerFeature({
+    fillClientCapabilities(capabilities) {
+      capabilities.experimental = { smol: { closePairs: true, growth: true } };
+    },
+    getState: () => ({ kind: "static" }),
+    initialize: () => undefined,
+    clear: () => undefined,
+  });
+  client.onNotification("smol/suggestionGrew", ({ textDocument, position }: TextDocumentPositionParams) => {
+    askAgain.grew(vscode.Uri.parse(textDocument.uri), client.protocol2CodeConverter.asPosition(position));
+  });
   client.onNotification("smol/status", (status: Status) => {
     statusBar.update(status);
-    void catchUp.setReady(status.state === "ready");
+    askAgain.setReady(status.state === "ready");
   });
   client.onDidChangeState(({ newState }) => {
     if (newState === State.Stopped) {
       statusBar.update({ state: "error", message: STOPPED });
-      void catchUp.setReady(false);
+      askAgain.setReady(false);
     }
   });
   return client;

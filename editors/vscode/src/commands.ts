@@ -18,7 +18,7 @@ export function registerCommands(
   server: Server,
   statusBar: StatusBar,
   log: vscode.LogOutputChannel,
-): vscode.Disposable[] {
+): { dispose(): unknown }[] {
   const promptView = new PromptView(server);
   const commands: Record<string, () => unknown> = {
     menu: () => showMenu(server, statusBar),
@@ -29,6 +29,7 @@ export function registerCommands(
         await toggleLanguage(language);
       }
     },
+    dismiss: () => dismiss(server),
     showPrompt: () => promptView.show(),
     explain: async () => void vscode.window.showInformationMessage(`smol-lsp: ${await explanation(server, statusBar)}`),
     pickModel: () => pickModel(server, statusBar.status.model),
@@ -83,6 +84,17 @@ async function explanation(server: Server, statusBar: StatusBar): Promise<string
     return "VS Code asks for no suggestions while you type. Turn on the setting editor.inlineSuggest.enabled.";
   }
   return (await server.running.sendRequest<{ message: string }>("smol/explain", {})).message;
+}
+
+/** VS Code tells no extension that ghost text was dismissed, so Esc comes here. */
+async function dismiss(server: Server): Promise<void> {
+  const editor = vscode.window.activeTextEditor;
+  const client = server.running;
+  if (editor && client) {
+    const place = client.code2ProtocolConverter.asTextDocumentPositionParams(editor.document, editor.selection.active);
+    void client.sendNotification("smol/dismissed", place);
+  }
+  await vscode.commands.executeCommand("editor.action.inlineSuggest.hide");
 }
 
 async function pickModel(server: Server, current: string | undefined): Promise<void> {

@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import { DidChangeConfigurationNotification, type LanguageClient } from "vscode-languageclient/node";
-import { CatchUp } from "./catchUp";
+import { AskAgain } from "./askAgain";
 import { createClient, STOPPED } from "./client";
 import { OwnServer } from "./ownServer";
 import { findProgram } from "./programs";
@@ -14,7 +14,7 @@ type Choices = Record<string, () => unknown>;
 export class Server {
   private client?: LanguageClient;
   private readonly own: OwnServer;
-  private readonly catchUp = new CatchUp();
+  private readonly askAgain = new AskAgain();
   private queue = Promise.resolve();
 
   constructor(
@@ -23,7 +23,7 @@ export class Server {
     private readonly log: vscode.LogOutputChannel,
   ) {
     this.own = new OwnServer(context, log);
-    context.subscriptions.push(this.catchUp);
+    context.subscriptions.push(this.askAgain);
   }
 
   get running(): LanguageClient | undefined {
@@ -63,7 +63,7 @@ export class Server {
 
   private async start(): Promise<void> {
     await this.stop();
-    await this.catchUp.setReady(false);
+    this.askAgain.setReady(false);
     const program = this.program();
     if (!program) {
       this.offerServer();
@@ -71,7 +71,7 @@ export class Server {
     }
     this.log.info(`Starting ${program}`);
     this.statusBar.update({ state: "loading", message: "Starting the server." });
-    this.client = createClient(program, this.context.extension, this.statusBar, this.catchUp, this.log);
+    this.client = createClient(program, this.context.extension, this.statusBar, this.askAgain, this.log);
     await this.client.start().catch(() => Promise.reject(new Error(STOPPED)));
   }
 

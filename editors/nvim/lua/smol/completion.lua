@@ -123,6 +123,18 @@ function M.model_became_ready()
   end
 end
 
+--- What shows stays until its longer self has come.
+function server.on_growth()
+  if asked and not asked.by_hand and vim.deep_equal(asked.place, cursor_place()) then
+    ask(AUTOMATIC, function(answers)
+      local shown = refresh()
+      if answers[1] and vim.startswith(answers[1].text, shown and shown.text or '') then
+        offer(answers)
+      end
+    end)
+  end
+end
+
 function M.is_visible()
   return refresh() ~= nil
 end
@@ -137,7 +149,10 @@ function M.trigger()
 end
 
 function M.dismiss()
-  local was_visible = M.is_visible()
+  local was_visible, client = M.is_visible(), server.attached()
+  if was_visible and client then
+    client:notify('smol/dismissed', vim.lsp.util.make_position_params(0, client.offset_encoding))
+  end
   M.clear()
   asked = { place = cursor_place(), by_hand = true }
   return was_visible
@@ -155,7 +170,8 @@ local function accept(amount)
   end
   -- Setting this option starts a new undo step.
   vim.go.undolevels = vim.go.undolevels
-  vim.api.nvim_buf_set_text(0, place.row, column, place.row, column + covered, lines)
+  local inserted = vim.split(text .. (text == suggestion.text and suggestion.closers or ''), '\n')
+  vim.api.nvim_buf_set_text(0, place.row, column, place.row, column + covered, inserted)
   vim.api.nvim_win_set_cursor(0, { place.row + #lines, (#lines == 1 and column or 0) + #lines[#lines] })
   M.clear()
   if text ~= suggestion.text then

@@ -22,7 +22,7 @@ end
 ---@param hint? string Shown after it, such as "(2/3)".
 function M.draw(suggestion, hint)
   M.clear()
-  local place, lines = suggestion.place, vim.split(suggestion.text, '\n')
+  local place, lines = suggestion.place, vim.split(suggestion.text .. suggestion.closers, '\n')
   local column, from = #place.before, 1
   drawn_in = place.buffer
 

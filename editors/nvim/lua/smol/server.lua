@@ -10,6 +10,9 @@ local REPOSITORY = vim.fs.normalize(vim.fs.abspath(debug.getinfo(1, 'S').source:
 M.status = { state = 'idle', message = 'The server starts with the first file.' }
 M.latency_ms = nil ---@type number?
 
+--- Called when the server has more of the suggestion at the cursor.
+M.on_growth = function() end
+
 local client_id ---@type integer?
 --- After a failure only :Smol restart tries again, or each new buffer would repeat the message.
 local gave_up = false
@@ -64,12 +67,16 @@ local function start()
     -- In a project's folder, a model named `owner/name` could resolve to a folder that the project ships.
     cmd_cwd = vim.uv.os_homedir(),
     settings = { smol = config.options.settings },
+    capabilities = { experimental = { smol = { closePairs = true, growth = true } } },
     flags = { debounce_text_changes = 0 },
     handlers = {
       ['smol/status'] = function(_, status, context)
         if context.client_id == client_id then
           set_status(status)
         end
+      end,
+      ['smol/suggestionGrew'] = function()
+        M.on_growth()
       end,
       ['window/showMessage'] = function(_, params)
         vim.notify(params.message, vim.log.levels.WARN)

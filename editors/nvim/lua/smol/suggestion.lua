@@ -12,13 +12,20 @@ local M = {}
 ---@field place smol.Place
 ---@field text string What is still to be inserted.
 ---@field covers integer Bytes of `place.after` that it replaces: closers, which reappear in `text`.
+---@field closers string They follow `text`, and the cursor stays in front of them.
 ---@field command? lsp.Command
 
 ---@param item lsp.InlineCompletionItem Its range starts at the cursor.
 ---@return smol.Suggestion
 function M.from_item(item, place, encoding)
   local last = vim.str_byteindex(place.before .. place.after, encoding, item.range['end'].character, false)
-  return { place = place, text = item.insertText, covers = last - #place.before, command = item.command }
+  local text, closers = item.insertText, ''
+  if type(text) == 'table' then
+    -- The server's only snippet is TEXT$0CLOSERS.
+    text, closers = text.value:match('^(.*)%$0(.*)$')
+    text, closers = text:gsub('\\(.)', '%1'), (closers:gsub('\\(.)', '%1'))
+  end
+  return { place = place, text = text, closers = closers, covers = last - #place.before, command = item.command }
 end
 
 --- What is left of it at `place`, or nil unless the only change since was typing its own start.

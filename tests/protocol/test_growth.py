@@ -1,0 +1,66 @@
+"""A block that doesn't fit an automatic request goes on while the user pauses."""
+
+from itertools import pairwise
+
+import pytest
+
+from smol_lsp.inference.runtime.speed import Speed
+from smol_lsp.server.keystroke import completer
+from support.editor import OUR_CLIENTS
+
+BLOCK = "total = 0\n    for x in xs:\n        total += x\n    return total"
+
+
+@pytest.fixture
+def slow(editor, model, monkeypatch):
+    """A request's time ends with its first token, and idle work waits for `model.may_step`."""
+    monkeypatch.setattr(completer, "_AUTOMATIC_DECODE_SECONDS", 1e-9)
+    model.script, model.cache, model.speed = BLOCK + "\n\n\nx = 1\n", model, Speed([1], [1e-6])
+    model.reusable = model.prefill = model.release = lambda *arguments: 0
+    generate = model.generate
+
+    def generate_when_allowed(*arguments, is_idle_work=False):
+        if is_idle_work:
+            model.may_step.clear()
+            model.started.set()
+        yield from generate(*arguments)
+
+    model.generate = lambda *a, **k: generate_when_allowed(*a, **k) if k else generate(*a)
+
+    def begin(capabilities):
+        editor.start({"diskCache": False, "maxTokens": 400}, capabilities=capabilities).ready("def f(xs):\n    ‸\n")
+        editor.ask()
+        while model.may_step.is_set():
+            editor.why()
+        return editor
+
+    return begin
+
+
+def test_it_grows_in_whole_statements_and_never_shrinks(slow, model, monkeypatch):
+    editor, offers = slow(OUR_CLIENTS), []
+    server = editor.server._completer
+    notify = server.on_growth
+    server.on_growth = lambda place: (offers.append(server._offer.text), notify(place))
+    model.may_step.set()
+    editor.until_idle()
+    assert editor.texts() == [BLOCK]
+    assert all(longer.startswith(text) for text, longer in pairwise(offers))
+    assert [text for text in offers if "\n" in text] == [BLOCK.rpartition("\n")[0], BLOCK]
+    place = {"textDocument": {"uri": editor.uri}, "position": {"line": 1, "character": 4}}
+    assert editor.notifications("smol/suggestionGrew") == [place] * len(offers)
+
+
+@pytest.mark.parametrize("reason", ["a plain client", "an edit", "a dismissal"])
+def test_it_is_not_announced_after(slow, model, reason):
+    editor = slow(None if reason == "a plain client" else OUR_CLIENTS)
+    if reason == "an edit":
+        editor.edit(0, 0, "\n" * 600)
+    elif reason == "a dismissal":
+        editor.notify(
+            "smol/dismissed", {"textDocument": {"uri": editor.uri}, "position": editor.position(editor.cursor)}
+        )
+    editor.why()
+    model.may_step.set()
+    editor.until_idle()
+    assert model.steps > len(BLOCK) and editor.notifications("smol/suggestionGrew") == []
