@@ -92,9 +92,7 @@ class Completer:
         if offer and offer.request.place.document is document and document.buffer is not None:
             typed = document.buffer.text(offer.request.place.start, offset)
             if offer.text.startswith(typed) and offer.text != typed:
-                self._declined.dismissed(
-                    replace(offer.query, before=offer.query.before + typed), offer.text[len(typed) :]
-                )
+                self._declined.dismissed(document.uri, offer.query.before + typed, offer.text[len(typed) :])
 
     def changed(self, document: Document, cursor: int | None) -> None:
         """`cursor` is where a request is likely to come, if the edit looks typed."""
@@ -115,7 +113,7 @@ class Completer:
         if outcome.query is None:
             return outcome
         text = next((suggestion.text for suggestion in outcome.completion.suggestions), "")
-        if text and not request.invoked and self._declined.holds(outcome.query, text):
+        if self._declined.holds(outcome.query, text) and not request.invoked:
             self._offer = None
             return Outcome(Reason.DECLINED, outcome.query, replace(outcome.completion, suggestions=()))
         self._offer = _Offer(request, outcome.query, text)

@@ -39,7 +39,7 @@ def deletion_in(document: Document, changes: Sequence[types.TextDocumentContentC
     if not isinstance(change, types.TextDocumentContentChangePartial) or change.text or document.buffer is None:
         return None
     start, end = offsets_of(change.range, document.buffer)
-    before = document.buffer.text(start - 4 * PLACE_CHARACTERS, start)
+    before = document.buffer.text(start - 8 * PLACE_CHARACTERS, start)
     return normalized(before), normalized(document.buffer.text(start, min(end, start + _LONGEST_TYPED)))
 
 

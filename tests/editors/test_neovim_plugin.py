@@ -190,10 +190,11 @@ def test_a_brace_brings_its_closer(nvim):
 
 def test_dismissed_text_does_not_come_back(nvim):
     nvim.suggest()
-    nvim.keys("<C-]>z<BS>")
+    nvim.keys("<C-]>z")
+    until(nvim.line, TYPED + "z")
+    nvim.keys("<BS>")
     until(nvim.last_reason, "filtered")
     assert nvim.ghost() == ""
-    nvim.command("Smol restart")
 
 
 def test_a_block_grows_while_the_user_pauses(nvim):

@@ -160,6 +160,8 @@ def test_dismissed_text_stays_away_from_that_place_only(begin):
     assert editor.texts() == [" * h"]
     editor.backspace()
     assert editor.ask() == []
+    editor.ask(position={"line": 0, "character": 0}, invoked=True)
+    assert editor.texts() == ["w * h"]
 
 
 def test_a_commit_subject_is_written_from_the_permitted_part_of_the_diff(begin, model):

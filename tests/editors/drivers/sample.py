@@ -25,7 +25,8 @@ def _body(colour):
     return "\n    ".join([*(f"{colour} = {step}({colour}, options)" for step in _STEPS), f"return {colour}"])
 
 
-BLOCK_ABOVE = "".join(
-    f"def clean_{colour}({colour}, options):\n    {_body(colour)}\n\n\n" for colour in ("red", "green", "blue")
-).split("\n")[:-1] + ["def clean_white(white, options):"]
+_FUNCTIONS = "".join(
+    f"def clean_{each}({each}, options):\n    {_body(each)}\n\n\n" for each in ("red", "green", "blue")
+)
+BLOCK_ABOVE = f"{_FUNCTIONS}def clean_white(white, options):".split("\n")
 BLOCK = _body("white")
