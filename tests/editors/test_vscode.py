@@ -171,8 +171,7 @@ def test_a_block_grows_while_the_user_pauses(code):
     # The page holds the first line apart from the others, so only the lengths are compared.
     lengths = []
     until(lambda: lengths.append(len("".join(code.ghost().split()))) or lengths[-1], len("".join(sample.BLOCK.split())))
-    shown = [length for length in lengths if length]
-    assert len(set(shown)) > 1 and shown == sorted(shown)
+    assert len(set(lengths) - {0}) > 1 and lengths == sorted(lengths)
     code.press("Tab")
     until(path.read_text, lambda text: text.endswith("    " + sample.BLOCK))
 

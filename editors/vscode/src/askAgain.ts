@@ -2,9 +2,12 @@
 
 import * as vscode from "vscode";
 
+export const SELECTOR = ["file", "untitled", "vscode-notebook-cell"].map((scheme) => ({ scheme }));
+
 export class AskAgain implements vscode.Disposable {
-  /** True during that request. VS Code calls it invoked, but the user did not ask for it. */
-  isAsking = false;
+  /** Asks the server, as a key would. */
+  provide?: vscode.InlineCompletionItemProvider["provideInlineCompletionItems"];
+  private lastProvider?: vscode.Disposable;
   private isReady = false;
   private typedIn?: vscode.TextDocument;
   private queue = Promise.resolve();
@@ -13,6 +16,8 @@ export class AskAgain implements vscode.Disposable {
       this.typedIn = document;
     }
   });
+
+  constructor(private readonly extensionId: string) {}
 
   /** Automatic requests get nothing while the model loads, so text typed meanwhile is asked about again. */
   setReady(isReady: boolean): void {
@@ -30,24 +35,34 @@ export class AskAgain implements vscode.Disposable {
 
   dispose(): void {
     this.listener.dispose();
+    this.lastProvider?.dispose();
   }
 
   private ask(isStillThere: (editor: vscode.TextEditor) => boolean): void {
-    this.queue = this.queue.then(async () => {
-      const editor = vscode.window.activeTextEditor;
-      if (!editor?.selection.isEmpty || !isStillThere(editor)) {
-        return;
-      }
-      this.isAsking = true;
-      try {
-        // Only these two together make VS Code drop the answer that it holds for this place.
-        await vscode.commands.executeCommand("editor.action.inlineSuggest.hide");
-        await vscode.commands.executeCommand("editor.action.inlineSuggest.trigger");
-      } catch {
-        // The editor closed meanwhile.
-      } finally {
-        this.isAsking = false;
-      }
+    this.queue = this.queue
+      .then(async () => {
+        const editor = vscode.window.activeTextEditor;
+        if (editor?.selection.isEmpty && isStillThere(editor)) {
+          await this.askThroughNewProvider();
+        }
+      })
+      // The editor may have closed meanwhile.
+      .catch(() => undefined);
+  }
+
+  /** VS Code has no answer yet from a provider that is new, and keeps the ghost text up while it waits for one. */
+  private async askThroughNewProvider(): Promise<void> {
+    let isAsking = true;
+    const previous = this.lastProvider;
+    this.lastProvider = vscode.languages.registerInlineCompletionItemProvider(SELECTOR, {
+      provideInlineCompletionItems: (...request) => (isAsking ? this.provide?.(...request) : undefined),
     });
+    try {
+      const options = { explicit: false, providerId: `${this.extensionId}:*` };
+      await vscode.commands.executeCommand("editor.action.inlineSuggest.trigger", options);
+    } finally {
+      isAsking = false;
+      previous?.dispose();
+    }
   }
 }

@@ -3,11 +3,9 @@
 import { homedir } from "node:os";
 import * as vscode from "vscode";
 import { LanguageClient, RevealOutputChannelOn, State, type TextDocumentPositionParams } from "vscode-languageclient/node";
-import type { AskAgain } from "./askAgain";
+import { type AskAgain, SELECTOR } from "./askAgain";
 import { serverSettings } from "./settings";
 import type { Status, StatusBar } from "./statusBar";
-
-const SCHEMES = ["file", "untitled", "vscode-notebook-cell"];
 
 export const STOPPED = "The server stopped. Read the log, or run `smol: Run Doctor`, then `smol: Restart the Server`.";
 
@@ -24,15 +22,14 @@ export function createClient(
     // In the workspace's folder, a model named `owner/name` could resolve to a folder that the workspace ships.
     { command: program, args: ["--stdio"], options: { cwd: homedir() } },
     {
-      documentSelector: SCHEMES.map((scheme) => ({ scheme })),
+      documentSelector: SELECTOR,
       outputChannel: log,
       revealOutputChannelOn: RevealOutputChannelOn.Never,
       middleware: {
         workspace: { configuration: ({ items }) => items.map(() => serverSettings(extension)) },
         async provideInlineCompletionItems(document, position, context, token, next) {
           const started = performance.now();
-          const triggerKind = askAgain.isAsking ? vscode.InlineCompletionTriggerKind.Automatic : context.triggerKind;
-          const items = await next(document, position, { ...context, triggerKind }, token);
+          const items = await next(document, position, context, token);
           if (!token.isCancellationRequested) {
             statusBar.timed(performance.now() - started);
           }
@@ -41,6 +38,11 @@ export function createClient(
       },
     },
   );
+  askAgain.provide = (document, ...others) =>
+    client
+      .getFeature("textDocument/inlineCompletion")
+      ?.getProvider(document)
+      ?.provideInlineCompletionItems(document, ...others);
   client.registerFeature({
     fillClientCapabilities(capabilities) {
       capabilities.experimental = { smol: { closePairs: true, growth: true } };

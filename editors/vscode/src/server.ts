@@ -14,7 +14,7 @@ type Choices = Record<string, () => unknown>;
 export class Server {
   private client?: LanguageClient;
   private readonly own: OwnServer;
-  private readonly askAgain = new AskAgain();
+  private readonly askAgain: AskAgain;
   private queue = Promise.resolve();
 
   constructor(
@@ -23,6 +23,7 @@ export class Server {
     private readonly log: vscode.LogOutputChannel,
   ) {
     this.own = new OwnServer(context, log);
+    this.askAgain = new AskAgain(context.extension.id);
     context.subscriptions.push(this.askAgain);
   }
 
