@@ -28,6 +28,7 @@ GRAMMARS = {
     "go": tree_sitter_go.language(),
     "rust": tree_sitter_rust.language(),
     "typescript": tree_sitter_typescript.language_typescript(),
+    "typescriptreact": tree_sitter_typescript.language_tsx(),
 }
 FUNCTIONS = ("function_declaration", "method_declaration", "method_definition", "function_item")
 LEAST_LINES = 2
@@ -64,15 +65,15 @@ def bodies(file):
             yield body.start_point[0] + 1, body.end_point[0]
 
 
-def emptied(files, language):
+def emptied(files, group):
     for file in files:
-        if file.language == language and parses(file.text, language):
+        if file.language.startswith(group) and parses(file.text, file.language):
             lines = file.text.split("\n")
             for first, end in bodies(file):
                 code = [line for line in lines[first:end] if line.strip()]
                 if len(code) >= LEAST_LINES:
                     indent = code[0][: len(code[0]) - len(code[0].lstrip())]
-                    yield "\n".join([*lines[:first], indent]), "\n".join(["", *lines[end:]])
+                    yield "\n".join([*lines[:first], indent]), "\n".join(["", *lines[end:]]), file.language
 
 
 def ask(engine, settings, before, after, language, invoked):
@@ -92,9 +93,9 @@ def main():
     arguments = parser.parse_args()
     settings = Settings(device=arguments.device, context_tokens=arguments.context_tokens)
     engine, files = Engine(load(settings.model_config()).model), read_files([arguments.folder], settings)
-    for language in ("python", *GRAMMARS):
+    for group in ("python", "go", "rust", "typescript"):
         counts = Counter()
-        for before, after in random.Random(0).sample(list(emptied(files, language)), arguments.bodies):
+        for before, after, language in random.Random(0).sample(list(emptied(files, group)), arguments.bodies):
             for manner, invoked in (("by hand", True), ("automatic", False)):
                 found = ask(engine, settings, before, after, language, invoked)
                 text = found.text + found.closers if found else ""
@@ -104,7 +105,7 @@ def main():
                 counts[f"{manner}: several lines"] += is_sound and "\n" in text
                 if arguments.show and invoked and not is_sound:
                     print(f"{before[-200:]}‸{text}‸{after[:40]}\n{'=' * 40}")
-        print(language, f"of {arguments.bodies}:", dict(counts), flush=True)
+        print(group, f"of {arguments.bodies}:", dict(counts), flush=True)
 
 
 if __name__ == "__main__":
