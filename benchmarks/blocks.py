@@ -30,7 +30,7 @@ GRAMMARS = {
     "typescript": tree_sitter_typescript.language_typescript(),
     "typescriptreact": tree_sitter_typescript.language_tsx(),
 }
-FUNCTIONS = ("function_declaration", "method_declaration", "method_definition", "function_item")
+FUNCTIONS = ("function_declaration", "method_declaration", "method_definition", "function_item", "arrow_function")
 LEAST_LINES = 2
 
 
@@ -61,7 +61,7 @@ def bodies(file):
         nodes += node.children
         body = node.type in FUNCTIONS and node.child_by_field_name("body")
         # These languages keep the docstring above the function.
-        if body and lines[node.start_point[0] - 1].lstrip().startswith(("//", "*/", "/**")):
+        if body and "block" in body.type and lines[node.start_point[0] - 1].lstrip().startswith(("//", "*/", "/**")):
             yield body.start_point[0] + 1, body.end_point[0]
 
 

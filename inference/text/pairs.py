@@ -133,7 +133,7 @@ class Scanner:
         ):
             # At the bottom, as the brackets around its start close before it does.
             self.stack = (Pair("<<", heredoc[1], Role.HEREDOC, 0), *self.stack)
-            return len(heredoc[0]) + (self._line[heredoc.end() :][:1] in ("'", '"'))
+            return len("<<")
         if token in _BRACKETS:
             return self._open(token, _BRACKETS[token], Role.BRACKET if is_code else Role.LOOSE)
         if token in _BRACKET_CLOSERS and is_code:
