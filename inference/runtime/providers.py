@@ -80,8 +80,8 @@ def check_output(session: Session, buffer: Buffer, bundle: Bundle) -> list[int]:
     with np.load(bundle.folder / PROBE_FILE) as probe:
         ids: list[int] = probe["ids"].tolist()
         expected = probe["logits"]
-    session.run(buffer, 0, ids[:-1], 0, False, None)
-    logits = session.run(buffer, len(ids) - 1, ids[-1:], 1, True, None)[0].logits
+    session.run(buffer, 0, ids[:-1], rows=0, logits=False, interrupt=None)
+    logits = session.run(buffer, len(ids) - 1, ids[-1:], rows=1, logits=True, interrupt=None)[0].logits
     assert logits is not None
     with np.errstate(all="ignore"):
         correlation = np.corrcoef(logits[: len(expected)], expected)[0, 1]

@@ -49,7 +49,7 @@ def measure(session: Session, buffer: Buffer, ids: Sequence[int]) -> Speed:
         # A GPU's first passes at a length compile or capture.
         while len(times) < 2 or (len(times) < 5 and min(times) < _QUICK_SECONDS / 3):
             started = time.perf_counter()
-            session.run(buffer, 0, tokens, min(length, 8) if length <= 8 else 1, False, None)
+            session.run(buffer, 0, tokens, rows=length if length <= 8 else 1, logits=False, interrupt=None)
             times.append(time.perf_counter() - started)
         lengths.append(length)
         seconds.append(max([min(times), *seconds]))

@@ -11,9 +11,10 @@ _WIDE_OPENERS = "\u300c\u300e\u300a\u3008\u3010\u3014\uff08\uff3b\uff5b\u201c\u2
 _WIDE_CLOSERS = "\u300d\u300f\u300b\u3009\u3011\u3015\uff09\uff3d\uff5d\u201d\u2019\u00bb"
 _OPENER_OF = dict(zip(")]}>" + _WIDE_CLOSERS, "([{<" + _WIDE_OPENERS, strict=True)) | {"*/": "/*", "-->": "<!--"}
 _CLOSER = re.compile(rf"""</[\w:.-]*>|\*/|-->|\*\*|__|~~|[)\]}}>{_WIDE_CLOSERS}"'`*_$|]""")
+_MOST_CLOSERS = 64
 _FILLER = " \t;,:"
 _NEXT_CLOSER = re.compile(rf"[{_FILLER}]*({_CLOSER.pattern})")
-_RUN_OF_CLOSERS = re.compile(rf"(?:[{_FILLER}]|{_CLOSER.pattern})*+")
+_RUN_OF_CLOSERS = re.compile(rf"(?:[{_FILLER}]|{_CLOSER.pattern}){{0,{_MOST_CLOSERS}}}+")
 
 
 def only_closers(rest: str) -> bool:
@@ -27,7 +28,7 @@ def with_closers_in_rest(stack: Stack, typed: str, rest: str, start: int, is_in_
     # Those from here up are inside the closer being placed.
     depth = len(pairs)
     place = start
-    while found := _NEXT_CLOSER.match(rest, place):
+    while place < _MOST_CLOSERS and (found := _NEXT_CLOSER.match(rest, place)):
         closer, place = found[1], found.start(1)
         known = _closed_at(pairs[:depth], rest, place, is_in_comment)
         if known is not None:

@@ -25,12 +25,12 @@ def model_rates(model: LocalModel, tokens: list[int]) -> tuple[float, float]:
     def prefill() -> None:
         for start in range(0, len(tokens), chunk):
             rows = int(start + chunk >= len(tokens))
-            model.kv.extend(slot, start, tokens[start : start + chunk], rows, False, None)
+            model.kv.extend(slot, start, tokens[start : start + chunk], rows, logits=False, interrupt=None)
 
     def decode() -> None:
         token = tokens[-1]
         for step in range(DECODE_STEPS):
-            token = model.kv.extend(slot, len(tokens) + step, [token], 1, False, None)[0].token
+            token = model.kv.extend(slot, len(tokens) + step, [token], rows=1, logits=False, interrupt=None)[0].token
 
     return _seconds(prefill) / len(tokens), _seconds(decode) / DECODE_STEPS
 

@@ -43,6 +43,7 @@ class Configuration:
         self._editor: SettingsLayer | None = None
         self._applied: Settings | None = None
         self._asking: asyncio.Task[None] | None = None
+        self._watching: asyncio.Task[None] | None = None
         self._has_asked = False
         # Clear while the editor's answer is still worth waiting for.
         self._settled = asyncio.Event()

@@ -53,6 +53,7 @@ class SmolServer(LanguageServer):
         self._configuration = Configuration(self, flags, self._apply, self._status)
         self._last: tuple[Outcome, float | None] = Outcome(Reason.NO_REQUEST), None
         self._last_prompt: tuple[PromptPart, ...] = ()
+        self._loading: asyncio.Task[None] | None = None
         self.protocol.on_lost_edit = self._lose
         handlers: dict[str, Callable[[Any], object]] = {
             types.INITIALIZE: self._initialize,

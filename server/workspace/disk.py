@@ -28,7 +28,7 @@ class Disk:
         return self._look(_exists, path)
 
     def real_path(self, path: PurePath) -> PurePath:
-        return PurePath(self._look(_real_path, path))
+        return PurePath(self._look(os.path.realpath, path))
 
     def read(self, path: PurePath) -> bytes:
         """Empty where there is no such file."""
@@ -46,11 +46,7 @@ class Disk:
 
 def _exists(path: str) -> bool:
     """Most of these files don't, and this is the quickest way to hear so."""
-    return "\0" not in path and os.access(path, os.F_OK)
-
-
-def _real_path(path: str) -> str:
-    return path if "\0" in path else os.path.realpath(path)
+    return os.access(path, os.F_OK)
 
 
 def _content(path: str) -> bytes | None:

@@ -87,7 +87,7 @@ def _literal(path: PurePath) -> str:
 
 def _is_well_formed(pattern: str) -> bool:
     try:
-        Pattern(os.fsencode(pattern))
+        Pattern(pattern.encode(errors="surrogateescape"))
     except MalformedPattern:
         return False
     return True

@@ -64,5 +64,5 @@ def _is_named(path: PurePath, files: Iterable[tuple[PurePath, PurePath]], disk: 
 @lru_cache(maxsize=64)
 def _parsed(name: str, content: bytes) -> Rules:
     """Git takes its own files as bytes. Ours is text, as any editor saves it."""
-    text = decode(content, name) if name == IGNORE_FILE else os.fsdecode(content).removeprefix("\ufeff")
+    text = decode(content, name) if name == IGNORE_FILE else content.decode("utf-8-sig", "surrogateescape")
     return Rules(text.split("\n"))

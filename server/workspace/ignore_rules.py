@@ -1,7 +1,6 @@
 """Lists of patterns with the meaning that git gives them."""
 
 import io
-import os
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -33,7 +32,7 @@ class Rules:
     def _comparable(self, text: str) -> bytes:
         text = unicodedata.normalize("NFC", text)
         # Patterns match bytes, which know only ASCII's cases.
-        return os.fsencode(text.lower() if self._ignore_case else text)
+        return (text.lower() if self._ignore_case else text).encode(errors="surrogateescape")
 
 
 def is_ignored(path: PurePath, lists: Sequence[tuple[PurePath, Rules]]) -> bool:

@@ -46,7 +46,11 @@ class Permissions:
 
     def of(self, path: PurePath) -> Permission:
         if path not in self._known:
-            self._known[path] = self._derive(path)
+            try:
+                self._known[path] = self._derive(path)
+            except (OSError, ValueError):
+                # No rule can be checked for a name that the system refuses.
+                self._known[path] = Permission(may_read=False)
         return self._known[path]
 
     def _start_afresh(self, policy: Policy) -> None:

@@ -17,8 +17,9 @@ def server_program():
 
 @pytest.fixture(scope="session")
 def environment():
-    """An editor's environment, with the server on the PATH."""
-    return {**os.environ, "SMOL_LSP_HOME": str(MODEL_HOME), "PATH": f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"}
+    """An editor's environment, with the server on the PATH. On CUDA, a block would come whole and never grow."""
+    path = f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"
+    return {**os.environ, "SMOL_LSP_HOME": str(MODEL_HOME), "PATH": path, "CUDA_VISIBLE_DEVICES": ""}
 
 
 @pytest.fixture(scope="session")

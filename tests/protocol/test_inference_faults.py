@@ -83,7 +83,7 @@ def test_a_device_whose_output_is_wrong_is_passed_over(editor, settings, pretend
         session = open_session(bundle, name, threads)
         if name is WEBGPU:
             run = session.run
-            session.run = lambda buffer, past, ids, *others: run(buffer, past, [token + 1 for token in ids], *others)
+            session.run = lambda buffer, past, ids, **others: run(buffer, past, [n + 1 for n in ids], **others)
         return session
 
     monkeypatch.setattr(providers, "open_session", garbling)

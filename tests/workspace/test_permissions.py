@@ -108,6 +108,11 @@ def test_an_unreadable_smolignore_excludes_everything_under_it(tmp_path, content
     assert not may_read(tmp_path / "a.py")
 
 
+@pytest.mark.parametrize("name", ["a\0.py", "\ud83d.py"])
+def test_a_name_that_the_system_refuses_is_not_read(tmp_path, name):
+    assert not may_read(tmp_path / name)
+
+
 def test_uris_are_decoded_once_and_a_cell_has_its_notebooks_path(monkeypatch):
     assert path_of("file:///src/C%23/app%2520") == PurePath("/src/C#/app%20")
     assert path_of("vscode-notebook-cell://ssh-remote%2Bhost/proj/a.ipynb#W0") == PurePath("/proj/a.ipynb")

@@ -4,6 +4,7 @@ import { homedir } from "node:os";
 import * as vscode from "vscode";
 import { LanguageClient, RevealOutputChannelOn, State, type TextDocumentPositionParams } from "vscode-languageclient/node";
 import { type AskAgain, SELECTOR } from "./askAgain";
+import { withoutReindenting } from "./closers";
 import { serverSettings } from "./settings";
 import type { Status, StatusBar } from "./statusBar";
 
@@ -33,6 +34,7 @@ export function createClient(
           if (!token.isCancellationRequested) {
             statusBar.timed(performance.now() - started);
           }
+          (Array.isArray(items) ? items : (items?.items ?? [])).forEach(withoutReindenting);
           return items;
         },
       },

@@ -1,6 +1,7 @@
 // Wires the parts together.
 
 import * as vscode from "vscode";
+import { STEP_BACK, stepBack } from "./closers";
 import { registerCommands } from "./commands";
 import { Server } from "./server";
 import { SECTION } from "./settings";
@@ -15,6 +16,7 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     log,
     statusBar,
+    vscode.commands.registerCommand(STEP_BACK, stepBack),
     ...registerCommands(context.extension, server, statusBar, log),
     vscode.window.onDidChangeActiveTextEditor(statusBar.draw.bind(statusBar)),
     // Changing a document's language reopens it.
