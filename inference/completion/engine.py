@@ -16,7 +16,7 @@ from smol_lsp.inference.query import END_OF_TEXT, Completion, Piece, Query, Sugg
 from smol_lsp.inference.text.cursor import Cursor, read_cursor
 from smol_lsp.inference.text.filters import would_steal_tab
 from smol_lsp.inference.text.prompt import prompt_parts
-from smol_lsp.inference.text.verdict import Verdict, judge
+from smol_lsp.inference.text.verdict import Verdict, is_settled, judge
 from smol_lsp.inference.tokens.healing import Prompt
 
 OnPieces = Callable[[tuple[Piece, ...]], object]
@@ -98,7 +98,7 @@ class Engine:
 
 
 def _has_prefetched_enough(cursor: Cursor, pieces: tuple[Piece, ...]) -> bool:
-    if cursor.wants_block and not judge(cursor, pieces, cursor.query.options.min_confidence).is_final:
+    if cursor.wants_block and not is_settled(cursor, pieces, cursor.query.options.min_confidence):
         return False
     lines = "".join(piece.text for piece in pieces).split("\n")
     has_next_line = any(line.strip() for line in lines[1:-1]) or (len(lines) > 1 and bool(cursor.rest))
@@ -109,23 +109,23 @@ def _read(
     source: Iterable[Piece], cursor: Cursor, query: Query, on_pieces: OnPieces | None = None, until: float = math.inf
 ) -> _Answer:
     pieces: tuple[Piece, ...] = ()
-    verdict = Verdict(False, None, "nothing")
+    gate = query.options.min_confidence
     first_at = time.perf_counter()
     for piece in source:
         if not pieces:
             first_at = time.perf_counter()
             until = min(until, first_at + (query.options.time_budget or math.inf))
         pieces += (piece,)
-        verdict = judge(cursor, pieces, query.options.min_confidence)
-        if verdict.is_final or piece.text == END_OF_TEXT:
+        if piece.text == END_OF_TEXT or is_settled(cursor, pieces, gate):
             break
         if on_pieces:
             on_pieces(pieces)
         if time.perf_counter() > until:
-            return _Answer(pieces, replace(verdict, silence="too slow"), first_at)
+            return _Answer(pieces, replace(judge(cursor, pieces, gate), silence="too slow"), first_at)
+    verdict = judge(cursor, pieces, gate)
     if not verdict.is_final and verdict.suggestion is None:
         # The token budget ended in the first word, which may well be whole.
-        verdict = replace(judge(cursor, (*pieces, Piece(" ", 1)), query.options.min_confidence), is_final=False)
+        verdict = replace(judge(cursor, (*pieces, Piece(" ", 1)), gate), is_final=False)
     return _Answer(pieces, verdict, first_at)
 
 

@@ -30,7 +30,7 @@ def judge(cursor: Cursor, pieces: Sequence[Piece], min_confidence: float) -> Ver
     syntax = read_syntax(cursor, text)
     stop = find_stop(cursor, text, syntax)
     sure, may_grow = sure_length(pieces, min_confidence)
-    is_final = (stop is not None and stop.cause is not Cause.UNDECIDED) or not may_grow
+    is_final = _has_ended(stop) or not may_grow
     end = stop.length if stop else len(text)
     is_whole = stop is not None and end <= sure and _can_end(cursor, stop, text, syntax)
     length = end if is_whole else last_cut(cursor, text, min(sure, end), syntax)
@@ -47,6 +47,13 @@ def judge(cursor: Cursor, pieces: Sequence[Piece], min_confidence: float) -> Ver
     return Verdict(is_final, replace(suggestion, confidence=confidence_of(pieces, length)))
 
 
+def is_settled(cursor: Cursor, pieces: Sequence[Piece], min_confidence: float) -> bool:
+    """Whether the verdict would be final. This is all that decoding needs between two tokens."""
+    text = "".join(piece.text for piece in pieces)
+    _, may_grow = sure_length(pieces, min_confidence)
+    return not may_grow or _has_ended(find_stop(cursor, text, read_syntax(cursor, text)))
+
+
 def settled_text(cursor: Cursor, pieces: Sequence[Piece]) -> str:
     """The start of the suggestion that no later piece can take back, with the gate off."""
     suggestion = judge(cursor, pieces, 0).suggestion
@@ -60,6 +67,10 @@ def settled_text(cursor: Cursor, pieces: Sequence[Piece]) -> str:
     if is_undecided or may_become_unwanted(cursor, line) or read_syntax(cursor, text).closings:
         return ""
     return text
+
+
+def _has_ended(stop: Stop | None) -> bool:
+    return stop is not None and stop.cause is not Cause.UNDECIDED
 
 
 def _can_end(cursor: Cursor, stop: Stop, text: str, syntax: Syntax) -> bool:

@@ -1,6 +1,7 @@
 """One keystroke's policy: whether to answer, and from where."""
 
 import asyncio
+import time
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -22,6 +23,7 @@ _INVOKED_DECODE_SECONDS = 20.0
 _INVOKED_ITEMS = 3
 # Most editors ask straight after the edit, and then speculation would only check permission twice.
 _SPECULATE_AFTER_SECONDS = 0.005
+_FRESH_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Request:
 @dataclass(frozen=True)
 class _Running:
     query: Query
+    started: float
     job: Job
     # Set as soon as the job is stopped, and not only when the worker gets round to the flag.
     completion: asyncio.Future[Completion | None]
@@ -53,10 +56,10 @@ class Completer:
         self._state = state
         self._type_through = TypeThroughCache()
         self._idle_work = IdleWork(workspace, backend, self._prefetched)
-        self._declined = Declined()
+        self.declined = Declined()
         # At most one for each document, by its URI.
         self._running: dict[str, _Running] = {}
-        self._speculation: asyncio.Task[None] | None = None
+        self._speculation: asyncio.TimerHandle | asyncio.Task[None] | None = None
         self._last_request: Request | None = None
         self._accepted: int | None = None
         # The last answer, while the editor may still be showing it.
@@ -70,6 +73,7 @@ class Completer:
         self._type_through.forget(uri)
         if self._offer and uri in (None, self._offer.query.document):
             self._offer = None
+        self.declined = Declined()
         self._idle_work.stop(uri)
         for each in [uri] if uri else list(self._running):
             self._stop(each)
@@ -83,16 +87,13 @@ class Completer:
                 self._backend.start_loading()
                 return
 
-    def deleted(self, document: Document, before: str, text: str) -> None:
-        self._declined.deleted(document.uri, before, text)
-
     def dismissed(self, document: Document, offset: int) -> None:
         """The user may have typed through part of the offer, in a client that doesn't ask again for that."""
         offer, self._offer = self._offer, None
         if offer and offer.request.place.document is document and document.buffer is not None:
             typed = document.buffer.text(offer.request.place.start, offset)
             if offer.text.startswith(typed) and offer.text != typed:
-                self._declined.dismissed(document.uri, offer.query.before + typed, offer.text[len(typed) :])
+                self.declined.dismissed(document.uri, offer.query.before + typed, offer.text[len(typed) :])
 
     def changed(self, document: Document, cursor: int | None) -> None:
         """`cursor` is where a request is likely to come, if the edit looks typed."""
@@ -101,7 +102,8 @@ class Completer:
         if cursor is not None and self._is_in_use(document):
             self._stop_speculating()
             request = Request(Place(document, cursor, cursor), document.revision, invoked=False)
-            self._speculation = asyncio.ensure_future(self._speculate(request))
+            loop = asyncio.get_running_loop()
+            self._speculation = loop.call_later(_SPECULATE_AFTER_SECONDS, self._start_speculating, request)
 
     def accepted(self, mark: int) -> None:
         self._accepted = mark
@@ -113,7 +115,7 @@ class Completer:
         if outcome.query is None:
             return outcome
         text = next((suggestion.text for suggestion in outcome.completion.suggestions), "")
-        if self._declined.holds(outcome.query, text) and not request.invoked:
+        if self.declined.holds(outcome.query, text) and not request.invoked:
             self._offer = None
             return Outcome(Reason.DECLINED, outcome.query, replace(outcome.completion, suggestions=()))
         self._offer = _Offer(request, outcome.query, text)
@@ -146,6 +148,7 @@ class Completer:
 
     async def _from_the_model(self, request: Request, query: Query, priority: Priority) -> Outcome:
         running = self._start(query, priority)
+        folders = self._workspace.folders
         try:
             completion = await asyncio.shield(running.completion)
         except asyncio.CancelledError:
@@ -156,8 +159,9 @@ class Completer:
         self._stop(query.document, running)
         if completion is None:
             return Outcome(self._why_unanswered(running.job))
-        # Permission may have changed while the model ran.
-        current = await self._query(request)
+        # Permission may have changed while the model ran. After a quick answer, the last look is as good as new.
+        is_fresh = time.monotonic() - running.started < _FRESH_SECONDS and folders is self._workspace.folders
+        current = query if is_fresh and self._is_current(request) else await self._query(request)
         if isinstance(current, Reason):
             return Outcome(current)
         if not current.sources.still_hold(completion.prompt):
@@ -166,8 +170,10 @@ class Completer:
         self._idle_work.after_answer(request.place, current, not self._is_off(request.place.document, invoked=False))
         return Outcome(Reason.of(completion), current, completion)
 
+    def _start_speculating(self, request: Request) -> None:
+        self._speculation = asyncio.ensure_future(self._speculate(request))
+
     async def _speculate(self, request: Request) -> None:
-        await asyncio.sleep(_SPECULATE_AFTER_SECONDS)
         query = await self._query(request)
         if isinstance(query, Reason):
             return
@@ -179,14 +185,14 @@ class Completer:
         """Tells the client when asking again would give it more of a block."""
         self._type_through.store(query, completion)
         offer = self._offer
-        if self.on_growth is None or offer is None or offer.request is not self._last_request:
+        if self.on_growth is None or offer is None or not self._is_current(offer.request):
             return
-        is_current = offer.request.revision == offer.request.place.document.revision
-        if not is_current or offer.request.invoked or not read_cursor(offer.query).wants_block:
+        cursor = read_cursor(offer.query)
+        if offer.request.invoked or not cursor.wants_block:
             return
-        found = self._type_through.find(offer.query)
+        found = self._type_through.find(cursor)
         text = found.suggestions[0].text if found and found.suggestions else ""
-        if text != offer.text and text.startswith(offer.text) and not self._declined.holds(offer.query, text):
+        if text != offer.text and text.startswith(offer.text) and not self.declined.holds(offer.query, text):
             self._offer = replace(offer, text=text)
             self.on_growth(offer.request.place)
 
@@ -223,9 +229,8 @@ class Completer:
         return self._workspace.settings.debounce_ms / 1000 if self._workspace.settings else 0
 
     def _at_once(self, query: Query) -> Completion | None:
-        if would_steal_tab(read_cursor(query)):
-            return Completion(silence="filtered")
-        return self._type_through.find(query)
+        cursor = read_cursor(query)
+        return Completion(silence="filtered") if would_steal_tab(cursor) else self._type_through.find(cursor)
 
     def _start(self, query: Query, priority: Priority) -> _Running:
         """Joins the document's job if that has the same question, and else supersedes it."""
@@ -234,7 +239,7 @@ class Completer:
             return running
         self._stop(query.document)
         loop = asyncio.get_running_loop()
-        running = _Running(query, self._backend.submit(query, priority), loop.create_future())
+        running = _Running(query, time.monotonic(), self._backend.submit(query, priority), loop.create_future())
         self._running[query.document] = running
         running.job.result.add_done_callback(lambda _: loop.call_soon_threadsafe(self._finished, running))
         return running
@@ -255,6 +260,10 @@ class Completer:
     def _stop_speculating(self) -> None:
         if self._speculation:
             self._speculation.cancel()
+
+    def _is_current(self, request: Request) -> bool:
+        """Whether neither an edit, another request nor a change of settings has come since."""
+        return request is self._last_request and request.revision == request.place.document.revision
 
     def _is_in_use(self, document: Document) -> bool:
         return self._last_request is None or self._last_request.place.document is document

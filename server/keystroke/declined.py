@@ -38,6 +38,10 @@ class Declined:
         self._deleted = _Declined(document, _end_of(before), text)
         self._forget_unless_near(document, before)
 
+    def written(self, document: str) -> None:
+        if self._deleted and self._deleted.document == document:
+            self._deleted = None
+
     def holds(self, query: Query, suggestion: str) -> bool:
         """Asking anywhere else ends the refusal."""
         self._forget_unless_near(query.document, query.before)

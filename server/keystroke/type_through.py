@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from smol_lsp.inference.query import Completion, Piece, PromptPart, Query, Suggestion
-from smol_lsp.inference.text.cursor import read_cursor
+from smol_lsp.inference.text.cursor import Cursor
 from smol_lsp.inference.text.prompt import following
 from smol_lsp.inference.text.verdict import judge
 
@@ -43,11 +43,12 @@ class TypeThroughCache:
             stored.pieces = completion.pieces
             stored.shown = max(shown, stored.shown)
 
-    def find(self, query: Query) -> Completion | None:
+    def find(self, cursor: Cursor) -> Completion | None:
+        query = cursor.query
         for answer in self._valid(query):
             typed = query.before[len(answer.before) :]
             text = _text(answer.pieces)
-            if len(typed) < len(text) and text.startswith(typed) and (completion := _rest_of(answer, typed, query)):
+            if len(typed) < len(text) and text.startswith(typed) and (completion := _rest_of(answer, typed, cursor)):
                 return completion
         return None
 
@@ -63,11 +64,11 @@ class TypeThroughCache:
                 yield answer
 
 
-def _rest_of(answer: _Answer, typed: str, query: Query) -> Completion | None:
+def _rest_of(answer: _Answer, typed: str, cursor: Cursor) -> Completion | None:
     """None where the model might now say more, or something else."""
-    cursor = read_cursor(query)
+    options = cursor.query.options
     pieces, is_within_piece = _after(answer.pieces, len(typed))
-    verdict = judge(cursor, pieces[: query.options.max_tokens], query.options.min_confidence)
+    verdict = judge(cursor, pieces[: options.max_tokens], options.min_confidence)
     if verdict.suggestion:
         is_on_screen = len(typed) < answer.shown
         has_whole_line = "\n" in _text(pieces).lstrip()

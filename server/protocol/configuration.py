@@ -44,6 +44,7 @@ class Configuration:
         self._applied: Settings | None = None
         self._asking: asyncio.Task[None] | None = None
         self._watching: asyncio.Task[None] | None = None
+        self._reading = asyncio.Lock()
         self._has_asked = False
         # Clear while the editor's answer is still worth waiting for.
         self._settled = asyncio.Event()
@@ -72,7 +73,9 @@ class Configuration:
             self._set_editor(self._editor or SettingsLayer(_EDITOR, None))
 
     async def read_file(self) -> None:
-        layer = await asyncio.to_thread(file_layer)
+        # In turn, so that an earlier read can't finish last.
+        async with self._reading:
+            layer = await asyncio.to_thread(file_layer)
         if layer != self._file:
             self._file = layer
             self._resolve()

@@ -131,7 +131,9 @@ class SmolServer(LanguageServer):
     def _did_change(self, params: types.DidChangeTextDocumentParams) -> None:
         if document := self.documents.get(params.text_document.uri):
             if deletion := deletion_in(document, params.content_changes):
-                self._completer.deleted(document, *deletion)
+                self._completer.declined.deleted(document.uri, *deletion)
+            elif any(change.text.strip() for change in params.content_changes):
+                self._completer.declined.written(document.uri)
             cursor = apply_changes(self.documents, document, params.content_changes)
             self._completer.changed(document, cursor)
 

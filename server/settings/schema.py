@@ -47,7 +47,7 @@ class Settings:
     multiline: Multiline = _setting(
         "auto",
         "string",
-        "`auto` suggests a block in an empty body and after an accepted suggestion, and one line elsewhere.",
+        "`auto` suggests a block in an empty body, after an accepted suggestion, and when asked on a blank line.",
         enum=["auto", "always", "never"],
     )
     min_confidence: float | None = _setting(

@@ -44,10 +44,11 @@ class _Line(NamedTuple):
 
 def retrieve(query: Query, others: Sequence[Searched]) -> tuple[tuple[Passage, ...], Sources]:
     """Passages, best first. The cursor's own line is left out, so that typing in it can't change them."""
-    cursor = read_cursor(query)
     above = query.before[: query.before.rfind("\n") + 1]
     below = query.after.partition("\n")[2]
     own = Searched(query.document, query.path, above, -len(above)), Searched(query.document, query.path, below, 0)
+    # This also reads the syntax above the cursor, so that the loop and the worker find it ready.
+    cursor = read_cursor(query)
     return _search(cursor.above[:_LINES_ABOVE], cursor.below[:_LINES_BELOW], (*own, *others))
 
 

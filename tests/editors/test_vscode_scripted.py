@@ -27,10 +27,11 @@ def test_a_brace_on_the_next_line_keeps_its_indentation(tmp_path):
     environment = {**os.environ, "PATH": f"{program.parent}{os.pathsep}{os.environ['PATH']}"}
     with vscode.running(tmp_path, environment, {"smol.multiline": "always"}) as code:
         path = tmp_path / "project/a.go"
-        path.write_text("func f() {\n\tx := ")
+        path.write_text("func f() {\n\tx := 0")
         code.open(path.name)
         code.wait_until_ready()
-        until_after(lambda: code.type_last_line("\tx := 1"), code.ghost, containing("if a {}"))
+        code.page.locator(".editor-scrollable:visible").first.click()
+        until_after(lambda: code.press("Control+End", "Backspace", "1"), code.ghost, containing("if a {}"))
         code.press("Tab")
         until(path.read_text, containing("if a"))
         code.press("Z")

@@ -25,6 +25,7 @@ def editor(monkeypatch):
     # No answer may depend on how busy this machine is.
     monkeypatch.setattr(completer, "_AUTOMATIC_DECODE_SECONDS", 600)
     monkeypatch.setattr(completer, "_INVOKED_DECODE_SECONDS", 600)
+    monkeypatch.setattr(completer, "_FRESH_SECONDS", 0)
     monkeypatch.setattr(engine, "_ALTERNATIVE_SECONDS", 600)
     with in_process() as running:
         yield running
