@@ -13,13 +13,15 @@ from smol_lsp.inference.text.pairs import Role, can_be_closed
 from smol_lsp.inference.text.syntax import Syntax, is_closed_below, read_syntax
 
 
-def apply_filters(cursor: Cursor, text: str, ends_line: bool) -> Suggestion | None:
-    """`ends_line` says that the model's line ends here, and was not cut."""
+def apply_filters(cursor: Cursor, written: str, syntax: Syntax, ends_line: bool) -> Suggestion | None:
+    """`syntax` may be that of a longer text. `ends_line` says that the model's line ends here, and was not cut."""
+    text = written
     for rewrite in _REWRITES:
         text = rewrite(cursor, text)
     if not text.strip() or repeats_next_line(cursor, text):
         return None
-    syntax = read_syntax(cursor, text)
+    if not written.startswith(text):
+        syntax = read_syntax(cursor, text)
     if only_closers(cursor.rest):
         suggestion = _with_own_closers(cursor, _over_closers(cursor, text, syntax), syntax, ends_line)
         suggestion = _without_covered_end(cursor, suggestion)
@@ -93,7 +95,7 @@ def _over_closers(cursor: Cursor, text: str, syntax: Syntax) -> Suggestion:
     # How much of the rest is taken over, and where the text that does so ends.
     taken = end = 0
     for closing in syntax.closings:
-        if closing.pair is None or closing.pair.span_in_rest is None:
+        if closing.pair is None or closing.pair.span_in_rest is None or closing.index >= len(text):
             continue
         place, past = closing.pair.span_in_rest
         # What stands between two closers must be written again too.

@@ -40,7 +40,7 @@ def judge(cursor: Cursor, pieces: Sequence[Piece], min_confidence: float) -> Ver
     ends_line = is_whole or text[length : length + 1] == "\n"
     if not ends_line and starts_name_comment(cursor, (cursor.typed + text).rpartition("\n")[2]):
         return Verdict(is_final, None, "filtered")
-    suggestion = apply_filters(cursor, shown, ends_line)
+    suggestion = apply_filters(cursor, shown, syntax, ends_line)
     ends_by_itself = is_whole and stop is not None and stop.cause in (Cause.END_OF_TEXT, Cause.MET_THE_TEXT)
     if suggestion is None or (not ends_by_itself and _runs_into_rest(cursor, shown, suggestion)):
         return Verdict(is_final, None, "filtered")
