@@ -67,7 +67,7 @@ class Engine:
             return
         plan = self.planner.plan(replace(query, invoked=False))
         parts = prompt_parts(plan.frame, query)
-        budget = max(_MOST_PREFETCHED_TOKENS, query.options.max_tokens if cursor.wants_block else 0)
+        budget = max(_MOST_PREFETCHED_TOKENS, query.options.max_tokens if _may_grow(cursor) else 0)
         options = replace(query.options, max_tokens=budget)
         pieces: tuple[Piece, ...] = ()
         for piece in self.model.generate(plan.prompt, options, cursor.on_blank_line, cancel, is_idle_work=True):
@@ -97,8 +97,13 @@ class Engine:
         return pieces if verdict.is_final and verdict.silence != "filtered" else None
 
 
+def _may_grow(cursor: Cursor) -> bool:
+    """An invoked request has had the time for its whole block."""
+    return cursor.wants_block and not cursor.query.invoked
+
+
 def _has_prefetched_enough(cursor: Cursor, pieces: tuple[Piece, ...]) -> bool:
-    if cursor.wants_block and not is_settled(cursor, pieces, cursor.query.options.min_confidence):
+    if _may_grow(cursor) and not is_settled(cursor, pieces, cursor.query.options.min_confidence):
         return False
     lines = "".join(piece.text for piece in pieces).split("\n")
     has_next_line = any(line.strip() for line in lines[1:-1]) or (len(lines) > 1 and bool(cursor.rest))

@@ -48,10 +48,12 @@ def test_escape_clears_it(code):
     code.press("Escape")
     until(code.ghost, "")
     until(code.saved_line, TYPED)
-    code.press("z", "Backspace")
 
     def ask_why():
-        code.press("Escape")
+        code.press("Escape", "z")
+        until(code.saved_line, TYPED + "z")
+        code.press("Backspace")
+        until(code.saved_line, TYPED)
         code.open_menu()
 
     until_after(ask_why, code.menu_text, containing("just deleted or dismissed"))
