@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from datetime import date
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if arguments.command is None:
         parser.print_help(sys.stderr)
         return 2
+    if arguments.command == "eval":
+        _choose_evaluation(parser, arguments)
 
     from smol_lsp.server.terminal import err, printable
 
@@ -95,7 +98,12 @@ def _parser() -> argparse.ArgumentParser:
     command("doctor", "check the installation and say how to fix it")
 
     evaluate = command("eval", "measure the quality of suggestions", module="evaluate")
-    evaluate.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="source folders or HumanEval files")
+    evaluate.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="source folders or HumanEval files")
+    evaluate.add_argument(
+        "--commits", action="append", type=Path, metavar="REPO", help="type a git history again, in place of PATH"
+    )
+    evaluate.add_argument("--since", type=_day, metavar="YYYY-MM-DD", help="with --commits: leave out earlier ones")
+    evaluate.add_argument("--characters", type=_positive, metavar="N", help="with --commits: how much to type (3,000)")
     evaluate.add_argument("--cursors", type=_positive, help="how many (600 in source, all of HumanEval)")
     evaluate.add_argument("--seed", type=int, default=0)
     evaluate.add_argument(
@@ -115,6 +123,18 @@ def _parser() -> argparse.ArgumentParser:
     bench.add_argument("--scenario", action="append", choices=["forward", "mixed", "hurried"], help="all by default")
     bench.add_argument("--peer", metavar="URL", help="a running llama-server to measure in the same run")
     return parser
+
+
+def _choose_evaluation(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
+    if bool(arguments.paths) == bool(arguments.commits):
+        parser.error("eval takes either PATH or --commits REPO")
+    others = ("cursors", "without", "stale_lines", "first_lines") if arguments.commits else ("since", "characters")
+    if given := [name for name in others if getattr(arguments, name)]:
+        parser.error(
+            f"--{given[0].replace('_', '-')} has no effect {'with' if arguments.commits else 'without'} --commits"
+        )
+    if arguments.commits:
+        arguments.module = "evaluate_commits"
 
 
 def _shared_flags() -> argparse.ArgumentParser:
@@ -139,6 +159,13 @@ def _positive(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
     return int(text)
+
+
+def _day(text: str) -> str:
+    try:
+        return date.fromisoformat(text).isoformat()
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a date such as 2025-11-01") from None
 
 
 def _start_logging(verbose: bool) -> None:

@@ -87,6 +87,9 @@ class Completer:
                 self._backend.start_loading()
                 return
 
+    async def until_idle(self) -> None:
+        await self._idle_work.until_done()
+
     def dismissed(self, document: Document, offset: int) -> None:
         """The user may have typed through part of the offer, in a client that doesn't ask again for that."""
         offer, self._offer = self._offer, None

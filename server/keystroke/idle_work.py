@@ -39,6 +39,11 @@ class IdleWork:
             self._look_ahead(query)
         self._snapshot_after_pause(place, query)
 
+    async def until_done(self) -> None:
+        """The KV snapshot aside, which waits for a pause."""
+        while running := [job.result for job in self._jobs if not job.result.done()]:
+            await asyncio.wait([asyncio.wrap_future(result) for result in running])
+
     def stop(self, uri: str | None = None) -> None:
         if uri and self._line and uri != self._line[0]:
             return
@@ -63,7 +68,7 @@ class IdleWork:
     def _snapshot_after_pause(self, place: Place, query: Query) -> None:
         async def save() -> None:
             await sleep(_SNAPSHOT_AFTER_SECONDS)
-            await asyncio.wait([asyncio.wrap_future(job.result) for job in self._jobs])
+            await self.until_done()
             # Made again, as permission may have changed meanwhile.
             current = await self._workspace.query(place)
             if isinstance(current, Query):

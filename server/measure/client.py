@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -18,19 +19,28 @@ class Client:
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         self.process = process
         self.status: dict[str, Any] = {}
+        # Set by `smol/suggestionGrew`.
+        self.has_grown = False
         self._status_changed = asyncio.Event()
         self._replies: dict[int, asyncio.Future[Any]] = {}
         self._last_id = self._version = 0
         self._reader = asyncio.ensure_future(self._read())
 
     @classmethod
-    async def start(cls, settings: Mapping[str, object]) -> "Client":
+    async def start(
+        cls, settings: Mapping[str, object], folder: Path | None = None, is_like_ours: bool = False
+    ) -> "Client":
+        """With `is_like_ours`, it takes what only this project's own clients do."""
         pipe = asyncio.subprocess.PIPE
         command = sys.executable, "-m", "smol_lsp.server", "--stdio"
         client = cls(await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe))
-        capabilities = {"general": {"positionEncodings": ["utf-32"]}, "textDocument": {"inlineCompletion": {}}}
+        capabilities = {
+            "general": {"positionEncodings": ["utf-32"]},
+            "textDocument": {"inlineCompletion": {}},
+            "experimental": {"smol": {"closePairs": is_like_ours, "growth": is_like_ours}},
+        }
         params = {"processId": os.getpid(), "capabilities": capabilities, "initializationOptions": settings}
-        await client.request("initialize", params)
+        await client.request("initialize", params | {"rootUri": folder.as_uri() if folder else None})
         client.notify("initialized", {})
         return client
 
@@ -47,6 +57,9 @@ class Client:
                 raise SmolError(self.status["message"])
             self._status_changed.clear()
             await self._status_changed.wait()
+
+    async def until_idle(self) -> None:
+        await asyncio.shield(self.request("smol/idle", None))
 
     def resident_bytes(self) -> int:
         return int(psutil.Process(self.process.pid).memory_info().rss)
@@ -94,6 +107,8 @@ class Client:
                 if message.get("method") == "smol/status":
                     self.status = message["params"]
                     self._status_changed.set()
+                elif message.get("method") == "smol/suggestionGrew":
+                    self.has_grown = True
                 elif "method" not in message:
                     # A second reply to one request finds no future, and fails loudly.
                     self._replies.pop(message["id"]).set_result(message.get("result"))

@@ -16,7 +16,7 @@ from smol_lsp.server.workspace.secrets import holds_private_key
 from smol_lsp.server.workspace.workspace import Workspace
 
 _SKIPPED_FOLDERS = frozenset({"node_modules", "__pycache__", "site-packages", "target", "dist", "vendor"})
-_LARGEST_FILE_BYTES = 300_000
+LARGEST_FILE_BYTES = 300_000
 # Past this, a line is generated or minified rather than typed.
 LONGEST_LINE = 200
 
@@ -54,7 +54,7 @@ def read_files(paths: Sequence[Path], settings: Settings) -> list[SourceFile]:
             if not language or not workspace.may_read_now(path):
                 continue
             with suppress(SmolError, OSError):
-                if path.stat().st_size <= _LARGEST_FILE_BYTES and not holds_private_key(text := read_text(path)):
+                if path.stat().st_size <= LARGEST_FILE_BYTES and not holds_private_key(text := read_text(path)):
                     files.append(SourceFile(path, root, language, text))
     if not any(file.text.strip() for file in files):
         raise SmolError(f"No readable source file in a known language was found in {', '.join(map(str, paths))}.")

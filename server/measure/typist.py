@@ -93,7 +93,7 @@ async def _retype_passage(suggester: Suggester, truth: str, tally: Tally, warm: 
     # Typos belong to places, not to keys, so that every suggester meets the same ones.
     chance = random.Random(seed + len(truth))
     typos = {index for index, char in enumerate(truth) if chance.random() < _TYPO_CHANCE and char.isalpha()}
-    tally.characters += _keys_for(truth)
+    tally.characters += keys_for(truth)
     while place < len(truth):
         offered = await _ask(suggester, tally, waits, is_cold=not warm and not place and not has_typo)
         tally.keys += 1
@@ -110,7 +110,7 @@ async def _retype_passage(suggester: Suggester, truth: str, tally: Tally, warm: 
             suggester.type("q" if truth[place] != "q" else "w")
             has_typo = True
         else:
-            key = _next_key(truth, place)
+            key = next_key(truth, place)
             suggester.type(key)
             place += len(key)
 
@@ -132,13 +132,13 @@ async def _ask(suggester: Suggester, tally: Tally, waits: bool, is_cold: bool) -
     return answer.text
 
 
-def _next_key(truth: str, place: int) -> str:
+def next_key(truth: str, place: int) -> str:
     """Enter brings the next line's indentation with it."""
     return "\n" + indentation(truth[place + 1 :]) if truth[place] == "\n" else truth[place]
 
 
-def _keys_for(truth: str) -> int:
+def keys_for(truth: str) -> int:
     keys = place = 0
     while place < len(truth):
-        keys, place = keys + 1, place + len(_next_key(truth, place))
+        keys, place = keys + 1, place + len(next_key(truth, place))
     return keys

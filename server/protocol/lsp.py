@@ -66,6 +66,7 @@ class SmolServer(LanguageServer):
             types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS: self._did_change_folders,
             "smol/dismissed": self._dismissed,
             "smol/explain": self._explain,
+            "smol/idle": self._idle,
             "smol/models": self._models,
             "smol/prompt": self._prompt,
         }
@@ -212,6 +213,9 @@ class SmolServer(LanguageServer):
             "promptTokens": usage.prompt_tokens if was_asked else None,
             "reusedTokens": usage.reused_tokens if was_asked else None,
         }
+
+    async def _idle(self, params: object) -> None:
+        await self._completer.until_idle()
 
     async def _prompt(self, params: object) -> dict[str, object]:
         prompt = self._last_prompt

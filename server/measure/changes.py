@@ -1,0 +1,134 @@
+"""Chooses commits to replay, and the passages in them to type."""
+
+import random
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from smol_lsp.inference.text.languages import language_named, language_of_file
+from smol_lsp.models.errors import SmolError
+from smol_lsp.server.measure.corpus import LARGEST_FILE_BYTES, LONGEST_LINE
+from smol_lsp.server.measure.history import Commit, History, Hunk
+from smol_lsp.server.measure.typist import keys_for
+from smol_lsp.server.text_files import decode
+from smol_lsp.server.workspace.secrets import holds_private_key
+
+_TYPED_LINES = 12
+# Each commit gives this many in turn, so that a large one can't outweigh the rest of a small sample.
+_PASSAGES_A_TURN = 3
+# More is the work of a tool.
+_MOST_FILES = 30
+
+
+@dataclass(frozen=True)
+class Addition:
+    """The lines that a hunk adds, in the file as it is when that hunk's turn comes."""
+
+    # Up to the first character that isn't blank, and from the end of the last such line.
+    before: str
+    after: str
+    text: str
+
+    @property
+    def typed(self) -> str:
+        return "\n".join(self.text.split("\n")[:_TYPED_LINES]).rstrip()
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: PurePosixPath
+    language: str
+    # None where the commit creates it.
+    old: str | None
+    new: str
+    hunks: tuple[Hunk, ...]
+
+    def text_after(self, hunk: Hunk) -> str:
+        """The hunks below are not yet written."""
+        return "".join(_lines(self.new)[: hunk.new.stop] + _lines(self.old or "")[hunk.old.stop :])
+
+    def addition(self, hunk: Hunk) -> Addition | None:
+        """None where it changes lines too, or is not what a person types."""
+        lines = _lines(self.new)
+        added = "".join(lines[hunk.new.start : hunk.new.stop])
+        if hunk.old or not added.strip() or any(len(line) > LONGEST_LINE for line in added.split("\n")):
+            return None
+        start, end = len(added) - len(added.lstrip()), len(added.rstrip())
+        before = "".join(lines[: hunk.new.start]) + added[:start]
+        return Addition(before, self.text_after(hunk)[len(before) + end - start :], added[start:end])
+
+
+@dataclass
+class Change:
+    commit: Commit
+    files: tuple[FileChange, ...]
+    # The other hunks are applied whole.
+    typed: set[tuple[PurePosixPath, Hunk]] = field(default_factory=set)
+    characters: int = 0
+
+
+MayRead = Callable[[PurePosixPath], bool]
+
+
+def choose_changes(history: History, since: str | None, characters: int, seed: int, may_read: MayRead) -> list[Change]:
+    """Seeded passages with at least this much to type, or all that there are. The oldest commit first."""
+    chance = random.Random(seed)
+    commits = history.commits(since)
+    chance.shuffle(commits)
+    waiting: deque[Commit | Change] = deque(commits)
+    chosen: dict[int, Change] = {}
+    while waiting and characters > 0:
+        change = waiting.popleft()
+        if isinstance(change, Commit):
+            change = Change(change, tuple(_file_changes(history, change, may_read)))
+        additions = ((file.path, hunk, file.addition(hunk)) for file in change.files for hunk in file.hunks)
+        left = [(path, hunk, added) for path, hunk, added in additions if added and (path, hunk) not in change.typed]
+        for path, hunk, added in chance.sample(left, min(len(left), _PASSAGES_A_TURN)):
+            change.typed.add((path, hunk))
+            change.characters += keys_for(added.typed)
+            characters -= keys_for(added.typed)
+            chosen[change.commit.number] = change
+        if len(left) > _PASSAGES_A_TURN:
+            waiting.append(change)
+    if not chosen:
+        raise SmolError(f"No commit in {history.folder}{f' since {since}' if since else ''} adds code to type.")
+    return [chosen[number] for number in sorted(chosen)]
+
+
+def _file_changes(history: History, commit: Commit, may_read: MayRead) -> Iterator[FileChange]:
+    old, new = history.files(commit.parent), history.files(commit.id)
+    changed = [path for path, blob in new.items() if old.get(path) != blob]
+    # A moved file would count as typed from nothing.
+    moved_names = {path.name for path in old if path not in new}
+    for path in changed if len(changed) <= _MOST_FILES else ():
+        language = language_of_file(path.name)
+        is_moved = path not in old and path.name in moved_names
+        if not language or language_named(language).is_prose or is_moved or not may_read(path):
+            continue
+        blobs = [files[path] for files in (old, new) if path in files]
+        try:
+            *old_text, new_text = map(_text, history.contents(blobs))
+        except _NotTypedError:
+            continue
+        yield FileChange(path, language, next(iter(old_text), None), new_text, tuple(history.hunks(commit, path)))
+
+
+class _NotTypedError(Exception):
+    pass
+
+
+def _text(content: bytes) -> str:
+    try:
+        text = decode(content, "")
+    except SmolError:
+        raise _NotTypedError from None
+    # Git's lines end only at LF.
+    if len(content) > LARGEST_FILE_BYTES or text.count("\n") != content.count(b"\n") or holds_private_key(text):
+        raise _NotTypedError
+    return text
+
+
+def _lines(text: str) -> list[str]:
+    *whole, last = text.split("\n")
+    return [*(line + "\n" for line in whole), last]
