@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from smol_lsp.inference.ranking.ngrams import Ngrams
 
 Multiline = Literal["auto", "always", "never"]
 PromptStyle = Literal["auto", "plain", "chat"]
 # Why a request gave no suggestion.
 Silence = Literal["nothing", "low confidence", "filtered", "too slow"]
 # The parts of the pipeline that `smol-lsp eval --without` can switch off, to measure them.
-TECHNIQUES = ("healing", "suffix", "path", "similar", "related", "retry", "drafts")
+TECHNIQUES = ("healing", "suffix", "path", "similar", "related", "retry", "drafts", "edits", "ranking")
 
 MOST_ANSWER_TOKENS = 512
 
@@ -46,7 +49,7 @@ class Options:
 
 @dataclass(frozen=True)
 class Passage:
-    """A few lines that look like those around the cursor."""
+    """A few lines that look like those around the cursor, or that the user has just edited."""
 
     # The identity of the document that it is from, and the name that a prompt may show for it.
     source: str
@@ -54,6 +57,7 @@ class Passage:
     text: str
     # For one from the query's own document: the characters from the cursor's line to its middle, negative above.
     distance: int = 0
+    is_edit: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,21 @@ class Sources:
 
 
 @dataclass(frozen=True)
+class Evidence:
+    """The n-grams by which the model's likeliest tokens are ranked again."""
+
+    # The lines just above the cursor and those just edited; the rest of the document; and other files.
+    recent: tuple["Ngrams", ...] = ()
+    file: tuple["Ngrams", ...] = ()
+    project: tuple["Ngrams", ...] = ()
+
+    @property
+    def project_checksum(self) -> int:
+        """An answer may be used again only while this is the same."""
+        return sum(table.checksum for table in self.project)
+
+
+@dataclass(frozen=True)
 class Query:
     """A cursor in bounded, well-formed text with `\\n` line ends."""
 
@@ -88,9 +107,10 @@ class Query:
     document: str = ""
     # What comes before the document's own text: a notebook's earlier cells, or a commit's diff.
     lead_in: str = ""
-    # Best first. Neither of these is compared, as an edit in another file doesn't change the question.
+    # Best first. None of these three is compared, as an edit in another file doesn't change the question.
     passages: tuple[Passage, ...] = field(default=(), compare=False)
     sources: Sources = field(default=Sources(), compare=False)
+    evidence: Evidence = field(default=Evidence(), compare=False)
     # An invoked query gets the full, current context however long that takes.
     invoked: bool = True
     after_accept: bool = False
@@ -103,6 +123,8 @@ class Piece:
 
     text: str
     probability: float
+    # For each character, the chance that the text is right up to there, by this token or another. Empty if unknown.
+    chances: tuple[float, ...] = ()
 
 
 # Stands in a Piece for any control token, and for bytes that are not text.

@@ -130,9 +130,8 @@ def _choose_evaluation(parser: argparse.ArgumentParser, arguments: argparse.Name
         parser.error("eval takes either PATH or --commits REPO")
     others = ("cursors", "without", "stale_lines", "first_lines") if arguments.commits else ("since", "characters")
     if given := [name for name in others if getattr(arguments, name)]:
-        parser.error(
-            f"--{given[0].replace('_', '-')} has no effect {'with' if arguments.commits else 'without'} --commits"
-        )
+        flag = "--" + given[0].replace("_", "-")
+        parser.error(f"{flag} has no effect {'with' if arguments.commits else 'without'} --commits")
     if arguments.commits:
         arguments.module = "evaluate_commits"
 

@@ -12,7 +12,7 @@ from smol_lsp.inference.completion.kv_snapshots import KvSnapshots
 from smol_lsp.inference.completion.planner import Planner
 from smol_lsp.inference.completion.stored_answers import StoredAnswers
 from smol_lsp.inference.model.interface import Model
-from smol_lsp.inference.query import END_OF_TEXT, Completion, Piece, Query, Suggestion, Usage
+from smol_lsp.inference.query import END_OF_TEXT, Completion, Evidence, Piece, Query, Suggestion, Usage
 from smol_lsp.inference.text.cursor import Cursor, read_cursor
 from smol_lsp.inference.text.filters import would_steal_tab
 from smol_lsp.inference.text.prompt import prompt_parts
@@ -49,7 +49,8 @@ class Engine:
             return Completion(silence="filtered")
         plan = self.planner.plan(query)
         reused = self.model.cache.reusable(plan.prompt.tokens) if self.model.cache else 0
-        continuation = self.model.generate(plan.prompt, query.options, cursor.on_blank_line, cancel)
+        evidence = _evidence(query)
+        continuation = self.model.generate(plan.prompt, query.options, cursor.on_blank_line, cancel, evidence=evidence)
         answer = _read(self._stored(plan.prompt, cursor, query) or continuation, cursor, query, on_pieces)
         suggestions = _with_alternatives(answer.verdict, continuation.alternatives(), cursor, query)
 
@@ -70,7 +71,10 @@ class Engine:
         budget = max(_MOST_PREFETCHED_TOKENS, query.options.max_tokens if _may_grow(cursor) else 0)
         options = replace(query.options, max_tokens=budget)
         pieces: tuple[Piece, ...] = ()
-        for piece in self.model.generate(plan.prompt, options, cursor.on_blank_line, cancel, is_idle_work=True):
+        continuation = self.model.generate(
+            plan.prompt, options, cursor.on_blank_line, cancel, is_idle_work=True, evidence=_evidence(query)
+        )
+        for piece in continuation:
             pieces += (piece,)
             on_progress(Completion(pieces=pieces, prompt=parts))
             if _has_prefetched_enough(cursor, pieces):
@@ -95,6 +99,10 @@ class Engine:
             return None
         verdict = judge(cursor, pieces, options.min_confidence)
         return pieces if verdict.is_final and verdict.silence != "filtered" else None
+
+
+def _evidence(query: Query) -> Evidence | None:
+    return None if "ranking" in query.options.without else query.evidence
 
 
 def _may_grow(cursor: Cursor) -> bool:

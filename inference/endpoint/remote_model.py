@@ -11,7 +11,7 @@ from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.endpoint.chunks import Chunk, read_chunk
 from smol_lsp.inference.endpoint.connection import Connection, RefusedError
 from smol_lsp.inference.model.interface import Continuation
-from smol_lsp.inference.query import END_OF_TEXT, ModelConfig, Options, Piece
+from smol_lsp.inference.query import END_OF_TEXT, Evidence, ModelConfig, Options, Piece
 from smol_lsp.inference.tokens.healing import Prompt
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 
@@ -44,7 +44,13 @@ class RemoteModel:
             list(self.chunks(*trial))
 
     def generate(
-        self, prompt: Prompt, options: Options, needs_text: bool, cancel: CancelFlag, is_idle_work: bool = False
+        self,
+        prompt: Prompt,
+        options: Options,
+        needs_text: bool,
+        cancel: CancelFlag,
+        is_idle_work: bool = False,
+        evidence: Evidence | None = None,
     ) -> Continuation:
         return _RemoteGeneration(self, prompt, options, cancel)
 

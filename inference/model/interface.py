@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.query import Options, Piece
+from smol_lsp.inference.query import Evidence, Options, Piece
 from smol_lsp.inference.runtime.speed import Speed
 from smol_lsp.inference.tokens.healing import Prompt
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
@@ -54,5 +54,6 @@ class Model(Protocol):
         needs_text: bool,
         cancel: CancelFlag,
         is_idle_work: bool = False,
+        evidence: Evidence | None = None,
     ) -> Continuation:
-        """With `needs_text`, the answer's first line should not be blank."""
+        """With `needs_text`, the answer's first line should not be blank. `evidence` is used where it can be."""

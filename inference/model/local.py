@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from smol_lsp.inference.backend import DeviceError
 from smol_lsp.inference.cancel import CancelFlag, CancelledError
-from smol_lsp.inference.query import Options
+from smol_lsp.inference.query import Evidence, Options
 from smol_lsp.inference.runtime.device import Device
 from smol_lsp.inference.runtime.kv_cache import KvCache, Slot
 from smol_lsp.inference.runtime.session import Prediction
@@ -60,6 +60,7 @@ class LocalModel:
         needs_text: bool,
         cancel: CancelFlag,
         is_idle_work: bool = False,
+        evidence: Evidence | None = None,
     ) -> Generation:
         may_draft = "drafts" not in options.without and not options.temperature
 
@@ -71,7 +72,7 @@ class LocalModel:
                 return known
             return self._predict(tokens, healed if may_draft else None, logits, cancel, is_idle_work)
 
-        return Generation(prompt, options, needs_text, self.tokenizer, predict, self._random)
+        return Generation(prompt, options, needs_text, self.tokenizer, predict, self._random, evidence)
 
     def reusable(self, tokens: tuple[int, ...]) -> int:
         return self.kv.reusable(tokens)
@@ -110,7 +111,7 @@ class LocalModel:
         predictions = self._pass(slot, held, [*new, *guesses], 1 + len(guesses), logits, interrupt)
         for count, prediction in enumerate(predictions):
             self.predictions[(*tokens, *guesses[:count])] = prediction
-            if count < len(guesses) and not healed and prediction.token != guesses[count]:
+            if count < len(guesses) and not healed and guesses[count] not in prediction.tokens:
                 break
         while len(self.predictions) > _REMEMBERED_PREDICTIONS:
             self.predictions.popitem(last=False)

@@ -12,7 +12,15 @@ from numpy.typing import NDArray
 from onnxruntime import OrtValue
 
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.runtime.session import QUIET, Buffer, NonFiniteError, Prediction, bind_cache
+from smol_lsp.inference.runtime.session import (
+    LEAST_LISTED,
+    MOST_LISTED,
+    QUIET,
+    Buffer,
+    NonFiniteError,
+    Prediction,
+    bind_cache,
+)
 from smol_lsp.models.bundle import Shape
 
 # A pass is padded to the next of these lengths. The padding's rows are past the valid ones, so unread.
@@ -59,7 +67,8 @@ class CudaSession:
         values = self._replay(past, ids, max(rows, 1))
         first_logits = values["first_logits"].numpy()[0] if logits else None
         summaries = values["summary"].numpy()[:rows]
-        return [self._read(summary, None if row else first_logits) for row, summary in enumerate(summaries)]
+        listed = zip(summaries, values["likeliest"].numpy(), strict=False)
+        return [self._read(*each, None if row else first_logits) for row, each in enumerate(listed)]
 
     def _replay(self, past: int, ids: Sequence[int], rows: int) -> dict[str, OrtValue]:
         count = len(ids)
@@ -73,13 +82,14 @@ class CudaSession:
         self._session.run_with_iobinding(step.binding, step.options)
         return step.values
 
-    def _read(self, summary: NDArray[np.float32], logits: NDArray[Any] | None) -> Prediction:
-        places, peaks, shares = summary.T  # each [groups]
-        group = int(peaks.argmax())
+    def _read(self, summary: NDArray[Any], likeliest: NDArray[Any], logits: NDArray[Any] | None) -> Prediction:
         if not np.isfinite(summary).all():
             raise NonFiniteError
-        total = float((np.exp(peaks - peaks[group]) / shares).sum())
-        return Prediction(group * (self._shape.vocabulary // self._groups) + int(places[group]), 1 / total, logits)
+        _, peaks, shares = summary.T  # each [groups]
+        tokens, scores = likeliest
+        probabilities = np.exp(scores - scores[0]) / (np.exp(peaks - scores[0]) / shares).sum()
+        count = max(np.count_nonzero(probabilities >= LEAST_LISTED), 1)
+        return Prediction(tokens[:count].astype(np.intp), probabilities[:count], logits)
 
     def _capture(self, buffer: Buffer) -> None:
         """Every length at once, so that no request pays for a first use. Only a new buffer may be overwritten."""
@@ -108,6 +118,7 @@ class CudaSession:
             "logits": np.empty((1, rows, shape.vocabulary), shape.activations),
             "first_logits": np.empty((1, shape.vocabulary), shape.activations),
             "summary": np.empty((rows, self._groups, 3), np.float32),
+            "likeliest": np.empty((rows, 2, MOST_LISTED), np.float32),
         }
         for name, like in outputs.items():
             values[name] = OrtValue.ortvalue_from_numpy(like, "cuda")

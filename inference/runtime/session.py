@@ -17,15 +17,26 @@ from smol_lsp.models.bundle import Shape
 from smol_lsp.models.errors import SmolError
 
 QUIET = 4
+# A prediction lists at most this many tokens, and none below this probability but the likeliest.
+MOST_LISTED = 32
+LEAST_LISTED = 1e-4
 
 
 @dataclass(frozen=True)
 class Prediction:
-    """The likeliest next token. A GPU sends the logits back only when asked."""
+    """The likeliest next tokens, best first. A GPU sends the logits back only when asked."""
 
-    token: int
-    probability: float
+    tokens: NDArray[np.integer]
+    probabilities: NDArray[np.float32]
     logits: NDArray[np.floating] | None = None
+
+    @property
+    def token(self) -> int:
+        return int(self.tokens[0])
+
+    @property
+    def probability(self) -> float:
+        return float(self.probabilities[0])
 
 
 @dataclass(frozen=True)
@@ -64,13 +75,17 @@ class NonFiniteError(SmolError):
         super().__init__("The model's output is not finite. If this persists, set `precision` to float32.")
 
 
-def read_logits(logits: NDArray[np.floating]) -> Prediction:
-    logits = logits.astype(np.float32, copy=False)
-    token = int(logits.argmax())
-    total = float(np.exp(logits - logits[token]).sum()) if np.isfinite(logits[token]) else math.nan
+def read_logits(logits: NDArray[np.floating], allowed: NDArray[np.int32] | None = None) -> Prediction:
+    """With `allowed`, the probabilities are among those tokens."""
+    scores = (logits if allowed is None else logits[allowed]).astype(np.float32, copy=False)
+    peak = scores.max()
+    shares = np.exp(scores - peak) if np.isfinite(peak) else scores
+    total = float(shares.sum())
     if not math.isfinite(total):
         raise NonFiniteError
-    return Prediction(token, 1 / total, logits)
+    places = np.flatnonzero(shares >= min(LEAST_LISTED * total, 1))
+    places = places[np.argsort(-shares[places], kind="stable")[:MOST_LISTED]]
+    return Prediction(places if allowed is None else allowed[places], shares[places] / total, logits)
 
 
 @contextmanager

@@ -102,6 +102,7 @@ _LANGUAGES = (
 )
 _BY_ID = {name: language for language in _LANGUAGES for name in (language.id, *language.aliases)}
 _BY_SUFFIX = {suffix.lower(): language for language in _LANGUAGES for suffix in language.suffixes}
+SUFFIXES = tuple(suffix for suffix in _BY_SUFFIX if suffix.startswith("."))
 
 
 @lru_cache(maxsize=256)

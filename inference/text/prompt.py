@@ -140,6 +140,8 @@ def _chosen_passages(query: Query, shown: range, encode: Encode, budget: int) ->
     """The best that fit, by source, with the document's own last. `shown` is measured from the cursor's line."""
 
     def is_useful(passage: Passage) -> bool:
+        if passage.is_edit and "edits" in query.options.without:
+            return False
         if passage.source == query.document:
             return passage.distance not in shown
         return "related" not in query.options.without

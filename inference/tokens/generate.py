@@ -1,15 +1,18 @@
 """The decoding loop: a prompt becomes pieces of text, one token at a time."""
 
 import codecs
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from operator import mul
+from typing import NamedTuple
 
 import numpy as np
 
-from smol_lsp.inference.query import END_OF_TEXT, Options, Piece
-from smol_lsp.inference.runtime.session import Prediction
+from smol_lsp.inference.query import END_OF_TEXT, Evidence, Options, Piece
+from smol_lsp.inference.ranking.features import context_of
+from smol_lsp.inference.ranking.ranker import rerank
+from smol_lsp.inference.runtime.session import Prediction, read_logits
 from smol_lsp.inference.tokens.healing import Prompt, agreeing
 from smol_lsp.inference.tokens.sampler import choose
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
@@ -18,6 +21,13 @@ _LEAST_ALTERNATIVE_CHANCE = 0.001
 
 # Given the tokens, the healed bytes that the answer has yet to spell, and whether all logits are needed.
 Predict = Callable[[tuple[int, ...], bytes, bool], Prediction]
+
+
+class _Step(NamedTuple):
+    token: int
+    probability: float
+    # For each new byte, the chance of any token that agrees up to there. Empty where that isn't known.
+    chances: tuple[float, ...] = ()
 
 
 @dataclass
@@ -30,41 +40,50 @@ class Generation:
     tokenizer: Tokenizer
     predict: Predict
     random: np.random.Generator
+    # Without it, the model's own ranking stands.
+    evidence: Evidence | None = None
     # The step at which to pass over the first choice.
     turn_at: int | None = None
-    steps: list[tuple[int, float]] = field(default_factory=list, init=False)
+    steps: list[_Step] = field(default_factory=list, init=False)
     first_choice: int | None = None
 
     def __iter__(self) -> Iterator[Piece]:
         tokens, healed = self.prompt.tokens, self.prompt.typed
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        probability, is_blank, budget = 1.0, self.needs_text, self.options.max_tokens
+        # That of the tokens that have added no whole character yet.
+        pending = 1.0
+        is_blank = self.needs_text
+        budget = self.options.max_tokens
         while budget:
             if (step := self._next_token(tokens, healed, is_blank)) is None:
                 return
-            token, share = step
             self.steps.append(step)
-            probability *= share
-            if not (spelling := self.tokenizer.spellings[token]):
-                yield Piece(END_OF_TEXT, probability)
+            if not (spelling := self.tokenizer.spellings[step.token]):
+                yield Piece(END_OF_TEXT, pending * step.probability)
                 return
-            tokens, new, healed = (*tokens, token), spelling[len(healed) :], healed[len(spelling) :]
+            tokens = (*tokens, step.token)
+            new = spelling[len(healed) :]
+            healed = healed[len(spelling) :]
             budget -= bool(new)
             if text := decoder.decode(new).replace("\r", ""):
-                yield Piece(text, probability)
-                probability, is_blank = 1.0, is_blank and not text.strip()
+                chances = step.chances if len(step.chances) == len(text) else ()
+                yield Piece(text, pending * step.probability, tuple(pending * chance for chance in chances))
+                pending = 1.0
+                is_blank = is_blank and not text.strip()
+            else:
+                pending *= step.probability
 
     def alternatives(self) -> Iterator["Generation"]:
         """The same answer with one other turn, likeliest first. Each shares the work up to its turn."""
-        shares = [share for _, share in self.steps]
+        shares = [step.probability for step in self.steps]
         reached = accumulate(shares, mul, initial=1.0)
         elsewhere = [chance * (1 - share) for chance, share in zip(reached, shares, strict=False)]
         for step in sorted(range(len(shares)), key=lambda step: -elsewhere[step]):
             if elsewhere[step] < _LEAST_ALTERNATIVE_CHANCE:
                 return
-            yield replace(self, turn_at=step, first_choice=self.steps[step][0])
+            yield replace(self, turn_at=step, first_choice=self.steps[step].token)
 
-    def _next_token(self, tokens: tuple[int, ...], healed: bytes, is_blank: bool) -> tuple[int, float] | None:
+    def _next_token(self, tokens: tuple[int, ...], healed: bytes, is_blank: bool) -> _Step | None:
         turning = len(self.steps) == self.turn_at
 
         def is_banned(token: int) -> bool:
@@ -72,11 +91,41 @@ class Generation:
             leaves_blank = not spelling or spelling[len(healed) :].lstrip(b" \t")[:1] in (b"\n", b"\r")
             return (turning and token == self.first_choice) or (is_blank and leaves_blank)
 
-        needs_logits = bool(healed or turning or self.options.temperature)
-        prediction = self.predict(tokens, healed, needs_logits)
-        if not needs_logits and not is_banned(prediction.token):
-            return prediction.token, prediction.probability
-        logits = prediction.logits if prediction.logits is not None else self.predict(tokens, healed, True).logits
-        assert logits is not None
         allowed = agreeing(healed, self.tokenizer) if healed else None
-        return choose(logits, allowed, is_banned, self.options, self.random)
+        if not self.options.temperature:
+            prediction = self.predict(tokens, healed, bool(healed))
+            if healed:
+                assert prediction.logits is not None
+                prediction = read_logits(prediction.logits, allowed)
+            if step := self._best_listed(prediction, tokens, healed, is_banned):
+                return step
+        logits = self.predict(tokens, healed, True).logits
+        assert logits is not None
+        chosen = choose(logits, allowed, is_banned, self.options, self.random)
+        return _Step(*chosen) if chosen else None
+
+    def _best_listed(
+        self, prediction: Prediction, tokens: tuple[int, ...], healed: bytes, is_banned: Callable[[int], bool]
+    ) -> _Step | None:
+        listed: list[int] = prediction.tokens.tolist()
+        spellings = [self.tokenizer.spellings[token] for token in listed]
+        probabilities = prediction.probabilities
+        if self.evidence is not None:
+            written = context_of(tokens, self.tokenizer.spellings)
+            probabilities = rerank(written, healed, spellings, probabilities, self.evidence)
+        shares: list[float] = probabilities.tolist()
+        for place in np.argsort(-probabilities, kind="stable").tolist():
+            if not is_banned(listed[place]):
+                return _Step(listed[place], shares[place], _chances(spellings[place], len(healed), spellings, shares))
+        return None
+
+
+def _chances(chosen: bytes, typed: int, spellings: Sequence[bytes], shares: Sequence[float]) -> tuple[float, ...]:
+    """`)` is right whether the token is `)`, `):` or `),`."""
+    agreeing_so_far = list(zip(spellings, shares, strict=True))
+    chances = []
+    for end in range(typed + 1, len(chosen) + 1):
+        start = chosen[:end]
+        agreeing_so_far = [(spelling, share) for spelling, share in agreeing_so_far if spelling.startswith(start)]
+        chances.append(min(sum(share for _, share in agreeing_so_far), 1.0))
+    return tuple(chances)

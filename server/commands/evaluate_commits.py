@@ -24,13 +24,13 @@ from smol_lsp.server.workspace.workspace import Workspace
 
 _DEFAULT_CHARACTERS = 3000
 _COLUMNS = {
-    "characters": ("characters", "{}"),
-    "keystrokesSaved": ("keys saved", "{:.1%}"),
+    "characters": ("typed", "{}"),
+    "keystrokesSaved": ("saved", "{:.1%}"),
     "right": ("right", "{:.1%}"),
-    "wrongPer100": ("wrong/100", "{:.2f}"),
-    "inventedPer100": ("invented/100", "{:.2f}"),
-    "charactersPerAccept": ("each accept", "{:.1f}"),
-    "multilineAccepts": ("several lines", "{}"),
+    "wrongPer100": ("wrong", "{:.2f}"),
+    "inventedPer100": ("invented", "{:.2f}"),
+    "charactersPerAccept": ("a Tab", "{:.1f}"),
+    "multilineAccepts": ("multi-line", "{}"),
 }
 
 
@@ -49,13 +49,12 @@ def run(arguments: Namespace, settings: Settings) -> int:
     if arguments.json:
         print(json.dumps({**setup, "seed": arguments.seed, "commits": commits, "results": rows}))
         return 0
-    out.print(
-        f"{commits} commits with {settings.model} on {setup['device']}, {setup['contextTokens']} tokens of context"
-    )
+    out.print(f"{settings.model} on {setup['device']}, {setup['contextTokens']} tokens of context, {commits} commits")
     table = Table("language", *(title for title, _ in _COLUMNS.values()), box=None)
     for row in rows:
         table.add_row(row["language"], *(form.format(row[key]) for key, (_, form) in _COLUMNS.items()))
     out.print(table)
+    out.print("Wrong suggestions, and those with an invented name, are for each 100 characters typed.")
     return 0
 
 

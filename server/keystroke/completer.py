@@ -85,9 +85,11 @@ class Completer:
         for document in documents:
             if await self._workspace.may_read(document) and not self._is_off(document, invoked=False):
                 self._backend.start_loading()
+                self._workspace.start_indexing(document)
                 return
 
     async def until_idle(self) -> None:
+        await self._workspace.until_indexed()
         await self._idle_work.until_done()
 
     def dismissed(self, document: Document, offset: int) -> None:

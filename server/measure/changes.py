@@ -8,10 +8,11 @@ from pathlib import PurePosixPath
 
 from smol_lsp.inference.text.languages import language_named, language_of_file
 from smol_lsp.models.errors import SmolError
-from smol_lsp.server.measure.corpus import LARGEST_FILE_BYTES, LONGEST_LINE
+from smol_lsp.server.measure.corpus import LONGEST_LINE
 from smol_lsp.server.measure.history import Commit, History, Hunk
 from smol_lsp.server.measure.typist import keys_for
 from smol_lsp.server.text_files import decode
+from smol_lsp.server.workspace.crawl import LARGEST_FILE_BYTES
 from smol_lsp.server.workspace.secrets import holds_private_key
 
 _TYPED_LINES = 12

@@ -12,11 +12,10 @@ from smol_lsp.inference.text.languages import language_of_file
 from smol_lsp.models.errors import SmolError
 from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.text_files import read_text
+from smol_lsp.server.workspace.crawl import LARGEST_FILE_BYTES, SKIPPED_FOLDERS
 from smol_lsp.server.workspace.secrets import holds_private_key
 from smol_lsp.server.workspace.workspace import Workspace
 
-_SKIPPED_FOLDERS = frozenset({"node_modules", "__pycache__", "site-packages", "target", "dist", "vendor"})
-LARGEST_FILE_BYTES = 300_000
 # Past this, a line is generated or minified rather than typed.
 LONGEST_LINE = 200
 
@@ -85,5 +84,5 @@ def sample_lines(
 
 def _walk(root: Path) -> Iterator[Path]:
     for folder, subfolders, names in os.walk(root):
-        subfolders[:] = sorted(name for name in subfolders if name not in _SKIPPED_FOLDERS and name[0] != ".")
+        subfolders[:] = sorted(name for name in subfolders if name not in SKIPPED_FOLDERS and name[0] != ".")
         yield from (Path(folder, name) for name in sorted(names))

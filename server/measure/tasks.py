@@ -102,8 +102,8 @@ def _source_task(line: Line, column: int, mode: str, tabs: Sequence[SourceFile])
     closers = auto_closers(line.text, column, file.language) if mode == "closers" else ""
     line_end = file.text.find("\n", offset)
     after = closers + (file.text[line_end:] if line_end >= 0 else "")
-    # The user's settings chose the files already.
-    workspace = Workspace(Settings(), [file.root])
+    # The user's settings chose the files already. The disk holds the answer, so it is not indexed.
+    workspace = Workspace(Settings(project_context="open"), [file.root])
     for tab in tabs:
         workspace.documents.open(tab.path.as_uri(), tab.language, tab.text)
     query = _query_in(workspace, file.path.as_uri(), file.language, file.text[:offset], after)

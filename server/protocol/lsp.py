@@ -20,6 +20,7 @@ from smol_lsp.server.keystroke.completer import Completer, Request
 from smol_lsp.server.keystroke.outcome import Outcome, Reason
 from smol_lsp.server.protocol.changes import apply_changes, deletion_in, offsets_of
 from smol_lsp.server.protocol.configuration import Configuration, client_extras
+from smol_lsp.server.protocol.file_watcher import FileWatcher
 from smol_lsp.server.protocol.items import ACCEPTED, inline_item, menu_item
 from smol_lsp.server.protocol.lifetime import exit_with
 from smol_lsp.server.protocol.rpc import StrictProtocol
@@ -48,6 +49,7 @@ class SmolServer(LanguageServer):
         self._workspace = Workspace()
         self.documents = self._workspace.documents
         self._status = Status(self)
+        self._watcher = FileWatcher(self)
         self._backend = make_backend(on_state)
         self._completer = Completer(self._workspace, self._backend, lambda: self._status.state)
         self._configuration = Configuration(self, flags, self._apply, self._status)
@@ -64,6 +66,7 @@ class SmolServer(LanguageServer):
             types.TEXT_DOCUMENT_DID_SAVE: self._did_save,
             types.TEXT_DOCUMENT_DID_CLOSE: self._did_close,
             types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS: self._did_change_folders,
+            types.WORKSPACE_DID_CHANGE_WATCHED_FILES: self._did_change_files,
             "smol/dismissed": self._dismissed,
             "smol/explain": self._explain,
             "smol/idle": self._idle,
@@ -104,6 +107,7 @@ class SmolServer(LanguageServer):
         removed = {path_of(folder.uri) for folder in params.event.removed}
         kept = (folder for folder in self._workspace.folders if folder not in removed)
         self._workspace.folders = (*kept, *(path_of(folder.uri) for folder in params.event.added))
+        self._workspace.index.clear()
         self._load_if_needed()
 
     def _configure(self, params: object) -> None:
@@ -112,8 +116,12 @@ class SmolServer(LanguageServer):
     def _apply(self, settings: Settings | None) -> None:
         self._workspace.settings = settings
         self._completer.forget()
+        if settings is None or not settings.indexes_workspace:
+            self._workspace.index.clear()
         if settings is None:
             return
+        if settings.indexes_workspace and self._workspace.folders:
+            self._watcher.start()
         self._backend.configure(settings.model_config(), settings.idle_unload_seconds)
         if not settings.enabled:
             self._backend.unload()
@@ -139,8 +147,13 @@ class SmolServer(LanguageServer):
             self._completer.changed(document, cursor)
 
     async def _did_save(self, params: types.DidSaveTextDocumentParams) -> None:
-        if path_of(params.text_document.uri).name == config_file().name:
+        path = path_of(params.text_document.uri)
+        self._workspace.index.files_changed([path])
+        if path.name == config_file().name:
             await self._configuration.read_file()
+
+    def _did_change_files(self, params: types.DidChangeWatchedFilesParams) -> None:
+        self._workspace.index.files_changed(path_of(change.uri) for change in params.changes)
 
     def _did_close(self, params: types.DidCloseTextDocumentParams) -> None:
         self.documents.close(params.text_document.uri)
@@ -232,6 +245,7 @@ class SmolServer(LanguageServer):
 
     def _reset(self, *arguments: object) -> None:
         self._completer.forget()
+        self._workspace.index.clear()
         self._backend.reset()
         self._load_if_needed()
 

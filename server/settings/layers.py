@@ -10,7 +10,7 @@ from smol_lsp.server.settings.schema import FIELDS, SCHEMA, Settings
 from smol_lsp.server.workspace.exclude_patterns import problem_with
 
 # These keep text private, so their defaults are no safe stand-in for a value that can't be understood.
-_GUARDS = ("exclude", "disabledLanguages", "enabled", "diskCache")
+_GUARDS = ("exclude", "disabledLanguages", "enabled", "diskCache", "projectContext")
 _LEAST_LIKENESS = 0.75
 
 

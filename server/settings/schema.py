@@ -86,6 +86,13 @@ class Settings:
     exclude: tuple[tuple[str, ...], ...] = _setting(
         (), "array", "Gitignore-style patterns for files that get no suggestions and enter no prompt."
     )
+    project_context: str = _setting(
+        "auto",
+        "string",
+        "Which other files the model learns from: the whole `workspace`, `open` files, or `none`. "
+        "`auto` is `workspace`, but `open` with an `endpoint`.",
+        enum=["auto", "workspace", "open", "none"],
+    )
     debounce_ms: int = _setting(
         0, "integer", "How long an automatic request waits for another key, in ms.", minimum=0, maximum=10_000
     )
@@ -107,6 +114,11 @@ class Settings:
         names = (language.id, *language.aliases, *language.suffixes[:1], path.suffix.lower())
         disabled = {entry.strip().lower().lstrip("*.") for entry in self.disabled_languages}
         return any(name.lstrip(".") in disabled for name in names if name)
+
+    @property
+    def indexes_workspace(self) -> bool:
+        is_default = self.project_context == "auto" and not self.endpoint
+        return self.enabled and (is_default or self.project_context == "workspace")
 
     def model_config(self) -> ModelConfig:
         precision = None if self.precision == "auto" else self.precision

@@ -8,9 +8,11 @@ from urllib.parse import unquote, urlsplit
 
 from pygls.uris import to_fs_path
 
+from smol_lsp.server.workspace.journal import Journal
 from smol_lsp.server.workspace.text_buffer import Edit, TextBuffer
 
 MOST_DOCUMENT_UNITS = 32 * 2**20
+_MOST_COMPARED_UNITS = 2**18
 _CELL_SCHEME = "vscode-notebook-cell:"
 
 
@@ -36,6 +38,7 @@ class Document:
 class Documents:
     def __init__(self) -> None:
         self.encoding = "utf-16"
+        self.journal = Journal()
         # The most recently opened or edited last.
         self._opened: dict[str, Document] = {}
         self._notebooks: dict[PurePath, list[Document]] = {}
@@ -68,17 +71,23 @@ class Documents:
                 del self._notebooks[document.path]
 
     def set_text(self, document: Document, text: str) -> None:
+        if document.buffer is not None and max(len(document.buffer), len(text)) <= _MOST_COMPARED_UNITS:
+            self.journal.record_whole(document.uri, document.buffer.text(0, len(document.buffer)), text)
+        else:
+            self.journal.forget(document.uri)
         document.buffer = TextBuffer(text, self.encoding) if len(text) <= MOST_DOCUMENT_UNITS else None
         self._edited(document, 0)
 
     def edit(self, document: Document, edits: Sequence[Edit]) -> None:
         if document.buffer is None or not edits:
             return
+        self.journal.record(document.uri, edits)
         self._edited(document, document.buffer.apply(edits))
         if len(document.buffer) > MOST_DOCUMENT_UNITS:
             self.lose(document)
 
     def lose(self, document: Document) -> None:
+        self.journal.forget(document.uri)
         document.buffer = None
         document.revision += 1
 

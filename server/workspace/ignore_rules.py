@@ -12,6 +12,8 @@ from dulwich.wildmatch import MalformedPattern
 
 # As git sets `core.ignoreCase` on these systems' usual disks.
 IGNORES_CASE = sys.platform in ("win32", "darwin")
+# As a path's last part, it matches no pattern, so only the folders above it are judged.
+ANY_FILE = "\x01"
 
 
 class Rules:
@@ -40,7 +42,8 @@ def is_ignored(path: PurePath, lists: Sequence[tuple[PurePath, Rules]]) -> bool:
 
     As in git, nothing brings back a file in a folder that is ignored.
     """
-    for step in (*reversed(path.parents), path):
+    steps = [*reversed(path.parents), *([] if path.name == ANY_FILE else [path])]
+    for step in steps if lists else ():
         applying = ((folder, rules) for folder, rules in reversed(lists) if folder in step.parents)
         decisions = (rules.decide(step.relative_to(folder).as_posix(), step != path) for folder, rules in applying)
         if next((decision for decision in decisions if decision is not None), False):

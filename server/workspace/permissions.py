@@ -6,11 +6,13 @@ from pathlib import PurePath
 
 from smol_lsp.server.workspace.disk import Disk
 from smol_lsp.server.workspace.exclude_patterns import ExcludeList
-from smol_lsp.server.workspace.ignore_files import is_gitignored, is_smolignored, repository_of
+from smol_lsp.server.workspace.ignore_files import IGNORE_FILES, is_gitignored, is_smolignored, repository_of
+from smol_lsp.server.workspace.ignore_rules import ANY_FILE
 from smol_lsp.server.workspace.secrets import is_secret_file
 
 # Each key looks again at all that was seen on disk, so what old files needed is dropped now and then.
 _MOST_SEEN = 256
+_MOST_WATCHED_IGNORE_FILES = 128
 
 
 @dataclass(frozen=True)
@@ -31,17 +33,20 @@ class Permission:
     project: PurePath | None = None
     # Its path as a prompt shows it.
     label: str = ""
+    # Whether `project` is a workspace folder.
+    is_in_a_folder: bool = False
 
 
 class Permissions:
     """Reads the disk, so it is never used on the event loop."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_seen: int = _MOST_SEEN) -> None:
+        self._most_seen = most_seen
         self._start_afresh(Policy())
 
     def update(self, policy: Policy) -> None:
         """Call this before each round of questions."""
-        if policy != self._policy or len(self._disk) > _MOST_SEEN or self._disk.has_changed():
+        if policy != self._policy or len(self._disk) > self._most_seen or self._disk.has_changed():
             self._start_afresh(policy)
 
     def of(self, path: PurePath) -> Permission:
@@ -52,6 +57,14 @@ class Permissions:
                 # No rule can be checked for a name that the system refuses.
                 self._known[path] = Permission(may_read=False)
         return self._known[path]
+
+    def may_share_within(self, folder: PurePath) -> bool:
+        """False where that is sure of every file in it."""
+        return self.of(folder / ANY_FILE).may_share
+
+    def ignore_files_seen(self) -> Disk:
+        """As many as another thread can afford to check for each key."""
+        return self._disk.part(IGNORE_FILES, _MOST_WATCHED_IGNORE_FILES)
 
     def _start_afresh(self, policy: Policy) -> None:
         self._policy = policy
@@ -69,9 +82,10 @@ class Permissions:
         if any(self._is_excluded(name) for name in names):
             return Permission(may_read=False)
         may_share = not any(is_gitignored(name, self._folder_of(name), self._disk) for name in names)
-        project = self._folder_of(real) or repository_of(real, self._disk)
+        folder = self._folder_of(real)
+        project = folder or repository_of(real, self._disk)
         label = real.relative_to(project).as_posix() if project else path.name
-        return Permission(True, may_share, project, label.encode(errors="replace").decode())
+        return Permission(True, may_share, project, label.encode(errors="replace").decode(), folder is not None)
 
     def _is_excluded(self, path: PurePath) -> bool:
         if is_secret_file(path) or is_smolignored(path, self._disk):

@@ -57,11 +57,16 @@ def retrieve(query: Query, others: Sequence[Searched]) -> tuple[tuple[Passage, .
 def _search(
     above: tuple[str, ...], below: tuple[str, ...], texts: tuple[Searched, ...]
 ) -> tuple[tuple[Passage, ...], Sources]:
-    quotable: dict[str, str] = {}
+    sources: dict[str, str] = {}
     for searched in texts:
         lines = "".join(line.text for line in _lines(searched.text))
-        quotable[searched.source] = quotable.get(searched.source, "") + lines
-    return tuple(islice(_best_first(above, below, texts), _MOST_PASSAGES)), Sources(quotable)
+        sources[searched.source] = sources.get(searched.source, "") + lines
+    return tuple(islice(_best_first(above, below, texts), _MOST_PASSAGES)), Sources(sources)
+
+
+def quotable(text: str) -> str:
+    """Its lines as a passage holds them."""
+    return "".join(line + "\n" for line in text.split("\n") if _is_quotable(line))
 
 
 def _best_first(above: Sequence[str], below: Sequence[str], texts: Sequence[Searched]) -> Iterator[Passage]:
@@ -114,7 +119,11 @@ def _names(line: str) -> frozenset[str]:
 def _lines(text: str) -> tuple[_Line, ...]:
     lines, start = [], 0
     for line in text.split("\n"):
-        if line.strip() and len(line) <= _LONGEST_LINE:
+        if _is_quotable(line):
             lines.append(_Line(line + "\n", _names(line), start))
         start += len(line) + 1
     return tuple(lines)
+
+
+def _is_quotable(line: str) -> bool:
+    return bool(line.strip()) and len(line) <= _LONGEST_LINE

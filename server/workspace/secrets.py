@@ -40,6 +40,12 @@ _TELLING_SHAPE = re.compile(
 )
 _LONG_RUN = re.compile(r"[A-Za-z0-9+/]{16,}|\b[0-9a-fA-F-]{32,}")
 _DIGITS = re.compile(r"\d+")
+# Every line that the patterns above match has one of these, which are many times quicker to look for.
+_SUSPECT = re.compile(
+    r"pass|pw|pin|secret|salt|credential|auth|token|dsn|key|://|bearer |basic |akia|asia|aiza|gh[pousr]_|github_pat_"
+    r"|glpat-|xox|k[-_][ltpa]|hf_|eyj|0[\w+/-]|1[\w+/-]|2[\w+/-]|3[\w+/-]|4[\w+/-]|5[\w+/-]|6[\w+/-]|7[\w+/-]"
+    r"|8[\w+/-]|9[\w+/-]"
+)
 _LEAST_DIGIT_GROUPS = 3
 _LONGEST_LINE = 400
 
@@ -52,8 +58,7 @@ def holds_private_key(text: str) -> bool:
     return _PRIVATE_KEY in text or "PRIVATE KEY BLOCK" in text
 
 
-@lru_cache(maxsize=16)
-def without_secret_values(text: str, has_bare_strings: bool) -> str:
+def secret_free(text: str, has_bare_strings: bool) -> str:
     """Whole lines go, since a blanked value would teach the model to write a blank one.
 
     `has_bare_strings` is for languages in which a plain word can be a value, and not only a variable.
@@ -63,10 +68,15 @@ def without_secret_values(text: str, has_bare_strings: bool) -> str:
     for line in text.split("\n"):
         if awaits_value and _LONE_VALUE.match(line[:_LONGEST_LINE]):
             continue
-        is_secret, awaits_value = _read_line(line, has_bare_strings)
+        is_suspect = len(line) > _LONGEST_LINE or _SUSPECT.search(line.casefold())
+        is_secret, awaits_value = _read_line(line, has_bare_strings) if is_suspect else (False, False)
         if not is_secret:
             kept.append(line)
     return "\n".join(kept)
+
+
+# For open documents, whose text is the same from key to key.
+without_secret_values = lru_cache(maxsize=16)(secret_free)
 
 
 @lru_cache(maxsize=4096)

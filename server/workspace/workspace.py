@@ -8,13 +8,18 @@ from enum import Enum, auto
 from itertools import islice
 from pathlib import PurePath
 
-from smol_lsp.inference.query import Query
+from smol_lsp.inference.query import Passage, Query
+from smol_lsp.inference.ranking.ngrams import Ngrams
 from smol_lsp.inference.text.languages import COMMIT_MESSAGE, language_named
 from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.workspace.commit_message import with_changes_first
 from smol_lsp.server.workspace.context_window import earlier_cells, excerpt, text_after, text_before
+from smol_lsp.server.workspace.crawl import kind_of
 from smol_lsp.server.workspace.documents import Document, Documents
+from smol_lsp.server.workspace.evidence import gather_evidence
+from smol_lsp.server.workspace.index import Index, Scope
 from smol_lsp.server.workspace.permissions import Permission, Permissions, Policy
+from smol_lsp.server.workspace.recent_edits import quotable_edits, recent_edits
 from smol_lsp.server.workspace.retrieval import Searched, retrieve
 from smol_lsp.server.workspace.secrets import holds_private_key, without_secret_values
 
@@ -51,10 +56,12 @@ class _Candidate:
 class _View:
     """All that a Query may be made from, frozen so that another thread can read it."""
 
+    settings: Settings
     policy: Policy
     path: PurePath
     query: Query
     candidates: tuple[_Candidate, ...]
+    edits: tuple[Passage, ...]
 
 
 class Workspace:
@@ -63,6 +70,7 @@ class Workspace:
         # None while they are unknown, and then nothing may be read.
         self.settings = settings
         self.folders = tuple(folders)
+        self.index = Index()
         self._permissions = Permissions()
         # One thread, which alone uses the permissions.
         self._thread = ThreadPoolExecutor(1, "smol-workspace")
@@ -86,6 +94,15 @@ class Workspace:
             return False
         return await asyncio.wrap_future(self._thread.submit(self.may_read_now, document.path))
 
+    def start_indexing(self, document: Document) -> None:
+        """So that the index is ready by the first key in a document that may be read."""
+        if (settings := self.settings) is not None:
+            self._thread.submit(self._indexed, settings, Policy(self.folders, settings.exclude), document.path)
+
+    async def until_indexed(self) -> None:
+        await asyncio.wrap_future(self._thread.submit(object))
+        await asyncio.to_thread(self.index.wait_until_current)
+
     def may_read_now(self, path: PurePath) -> bool:
         settings = self.settings
         return settings is not None and self._current_permission(Policy(self.folders, settings.exclude), path).may_read
@@ -103,14 +120,17 @@ class Workspace:
         query = Query(before, after, "", document.language, document.uri, earlier_cells(document))
         others = islice(self._kin(document, self.settings), _MOST_CANDIDATES)
         candidates = tuple(_Candidate(other.uri, other.path, other.language, excerpt(other)) for other in others)
-        return _View(Policy(self.folders, self.settings.exclude), document.path, query, candidates)
+        edits = recent_edits(self.documents, document, place.start, {each.uri for each in candidates})
+        policy = Policy(self.folders, self.settings.exclude)
+        return _View(self.settings, policy, document.path, query, candidates, edits)
 
     def _kin(self, document: Document, settings: Settings) -> Iterator[Document]:
         for other in islice(self.documents.most_recent_first(), _MOST_CONSIDERED):
             is_earlier_cell = other.cells is document.cells and other.number < document.number
             if other is document or is_earlier_cell or not _are_kin(document, other):
                 continue
-            if not settings.disables(other.language, other.path):
+            is_wanted = settings.project_context != "none" or other.path == document.path
+            if is_wanted and not settings.disables(other.language, other.path):
                 yield other
 
     def _make_query(self, view: _View) -> Query | Denial:
@@ -120,9 +140,20 @@ class Workspace:
         query = replace(view.query, path=own.label)
         if language_named(query.language) is COMMIT_MESSAGE:
             query = with_changes_first(query, lambda name: self._may_quote_changes(view.path, name))
-        related = islice(self._permitted(view, own.project), MOST_RELATED_FILES)
-        passages, sources = retrieve(query, sorted(related, key=lambda searched: searched.source))
-        return replace(query, passages=passages, sources=sources)
+        permitted = islice(self._permitted(view, own.project), MOST_RELATED_FILES)
+        related = sorted(permitted, key=lambda searched: searched.source)
+        similar, sources = retrieve(query, related)
+        labels = {searched.source: searched.label for searched in related} | {query.document: query.path}
+        edits = quotable_edits(view.edits, sources, labels)
+        evidence = gather_evidence(query, edits, related, self._indexed(view.settings, view.policy, view.path))
+        return replace(query, passages=(*edits, *similar), sources=sources, evidence=evidence)
+
+    def _indexed(self, settings: Settings, policy: Policy, path: PurePath) -> Ngrams | None:
+        permission, kind = self._permissions.of(path), kind_of(path.name)
+        if not (settings.indexes_workspace and permission.project and permission.is_in_a_folder and kind):
+            return None
+        near = (permission.project / permission.label).parent
+        return self.index.find(Scope(permission.project, kind), near, policy, settings.idle_unload_seconds)
 
     def _current_permission(self, policy: Policy, path: PurePath) -> Permission:
         self._permissions.update(policy)

@@ -1,5 +1,6 @@
 """What can be checked of the GPU paths without a GPU."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,7 +14,6 @@ from smol_lsp.inference.runtime import cuda_session, providers
 from smol_lsp.inference.runtime.device import CPU, WEBGPU
 from smol_lsp.inference.runtime.session import NonFiniteError
 from smol_lsp.models.build.writer import GraphWriter
-from smol_lsp.models.bundle import GREEDY_GRAPH_FILE
 from smol_lsp.models.errors import SmolError
 from smol_lsp.models.store import ensure_bundle
 
@@ -27,8 +27,8 @@ def sessions(tiny_model, monkeypatch):
     )
     monkeypatch.setattr(cuda_session, "OrtValue", on_host)
     bundle = ensure_bundle(tiny_model, "float32")
-    greedy = onnxruntime.InferenceSession(bundle.folder / GREEDY_GRAPH_FILE, providers=["CPUExecutionProvider"])
-    both = cuda_session.CudaSession(greedy, bundle.shape), providers.open_session(bundle, CPU, None)
+    on_host_kernels = replace(CPU, captures_graphs=True)
+    both = [providers.open_session(bundle, device, None) for device in (on_host_kernels, CPU)]
     return [(session, session.allocate(1700)) for session in both]
 
 
@@ -46,9 +46,12 @@ def test_padded_passes_and_their_summaries_equal_plain_ones(sessions):
         padded, plain = (
             session.run(buffer, past, ids[past : past + count], rows, True, None) for session, buffer in sessions
         )
-        assert [(p.token, pytest.approx(p.probability, abs=1e-4)) for p in padded] == [
-            (p.token, p.probability) for p in plain
-        ]
+        for found, expected in zip(padded, plain, strict=True):
+            # Near-ties may swap, so each token is looked up in the full logits.
+            shares = np.exp(expected.logits) / np.exp(expected.logits).sum()
+            np.testing.assert_allclose(found.probabilities, shares[found.tokens], atol=1e-4)
+            np.testing.assert_allclose(found.probabilities, -np.sort(-shares)[: len(expected.tokens)], atol=1e-4)
+            assert len(set(found.tokens)) == len(expected.tokens) > 1
         assert len(padded) == rows
         if rows:
             np.testing.assert_allclose(padded[0].logits, plain[0].logits, atol=1e-3)

@@ -38,6 +38,8 @@ class ScriptedModel:
     """`script` is text, or pairs of text and probability. It is written a byte at a time, then ended."""
 
     cache = None
+    # Unless this is set, its probabilities are the script's own.
+    is_ranked = False
     context_tokens = 640
     identity, device, precision = "scripted", "cpu", "float32"
 
@@ -55,7 +57,7 @@ class ScriptedModel:
     def prompt_text(self):
         return readable(self.prompts[-1].tokens) + self.prompts[-1].typed.decode(errors="replace")
 
-    def generate(self, prompt, options, needs_text, cancel, is_idle_work=False):
+    def generate(self, prompt, options, needs_text, cancel, is_idle_work=False, evidence=None):
         self.prompts.append(prompt)
         planned = [*((byte, 1.0) for byte in prompt.typed), *self._tokens()]
 
@@ -76,7 +78,8 @@ class ScriptedModel:
             logits[token] = np.log(probability)
             return read_logits(logits)
 
-        return Generation(prompt, options, needs_text, self.tokenizer, predict, np.random.default_rng(0))
+        evidence = evidence if self.is_ranked else None
+        return Generation(prompt, options, needs_text, self.tokenizer, predict, np.random.default_rng(0), evidence)
 
     def _tokens(self):
         controls = self.tokenizer.markup.control_tokens

@@ -1,0 +1,111 @@
+"""Counts how often a string occurs in some text, from the start of a name: a sparse suffix array.
+
+It holds bytes and not tokens, so it serves every model, and a name is found however it was tokenized.
+"""
+
+import re
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Strings are compared up to this many bytes.
+WIDTH = 64
+Keys = NDArray[np.bytes_]
+_KEY = np.dtype(f"S{WIDTH}")
+
+_INDENTATION = re.compile(rb"\n[ \t]+")
+_IN_NAMES = bytes(byte for byte in range(256) if byte >= 0x80 or chr(byte).isalnum() or chr(byte) == "_")
+_OTHERS = bytes(byte for byte in range(256) if byte not in _IN_NAMES)
+# A name's bytes are renumbered to sort last, so the places where a name ends form one range.
+_RENUMBERED = bytes.maketrans(_OTHERS + _IN_NAMES, bytes(range(256)))
+FIRST_IN_NAMES = len(_OTHERS)
+# A table larger than this keeps only every so many of its keys.
+_MOST_KEYS = 2**16
+_PADDING = bytes(WIDTH)
+
+
+def comparable(text: bytes) -> bytes:
+    """Without indentation, so that the same lines match at any depth."""
+    return _INDENTATION.sub(b"\n", text).translate(_RENUMBERED)
+
+
+def as_keys(strings: Sequence[bytes]) -> Keys:
+    return np.array(strings, _KEY)
+
+
+@dataclass(frozen=True, eq=False)
+class Ngrams:
+    """Never changed, so any thread may read it. A change makes a new one."""
+
+    # The comparable texts, each followed by padding. One that was dropped is zeros, so that no other moves.
+    text: bytes = _PADDING
+    # Where each name starts, in the order of what stands from there on.
+    starts: NDArray[np.int32] = field(default_factory=lambda: np.zeros(0, np.int32))
+    # Equal for tables of the same texts.
+    checksum: int = 0
+
+    @classmethod
+    def of(cls, *texts: str) -> "Ngrams":
+        table, _ = cls().adding([comparable(text.encode()) for text in texts])
+        return table
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def adding(self, texts: Sequence[bytes]) -> tuple["Ngrams", list[range]]:
+        """And where each of these comparable texts now stands."""
+        spans = []
+        end = len(self.text)
+        for text in texts:
+            spans.append(range(end, end + len(text)))
+            end += len(text) + WIDTH
+        added = b"".join(text + _PADDING for text in texts) or _PADDING
+        is_in_name = np.frombuffer(added, np.uint8) >= FIRST_IN_NAMES
+        starts = np.flatnonzero(np.diff(is_in_name, prepend=False) & is_in_name)
+        keys = _keys_from_each_byte(added)[starts]
+        order = keys.argsort()
+        merged = np.insert(self.starts, self.ranks(keys[order]), starts[order] + len(self.text))
+        return Ngrams(self.text + added, merged, self.checksum + sum(map(zlib.crc32, texts))), spans
+
+    def without(self, spans: Sequence[range]) -> "Ngrams":
+        if not spans:
+            return self
+        view = memoryview(self.text)
+        parts: list[bytes | memoryview] = []
+        end = 0
+        for span in sorted(spans, key=lambda span: span.start):
+            parts += [view[end : span.start], bytes(len(span))]
+            end = span.stop
+        text = b"".join([*parts, view[end:]])
+        is_kept = np.frombuffer(text, np.uint8)[self.starts] != 0
+        dropped = sum(zlib.crc32(view[span.start : span.stop]) for span in spans)
+        return Ngrams(text, self.starts[is_kept], self.checksum - dropped)
+
+    def ranks(self, keys: Keys) -> NDArray[np.intp]:
+        """How many names start a string that sorts before each key. The difference of two ranks is a count."""
+        step, kept_keys = self.kept_keys
+        ranks = kept_keys.searchsorted(keys)
+        if step == 1:
+            return ranks
+        # The last start that is known to sort before the key, which a binary search then moves on.
+        last = np.maximum(ranks - 1, 0) * step
+        everywhere = _keys_from_each_byte(self.text)
+        while step := step // 2:
+            further = np.minimum(last + step, len(self) - 1)
+            last = np.where(everywhere[self.starts[further]] < keys, further, last)
+        return np.where(ranks > 0, last + 1, 0)
+
+    @cached_property
+    def kept_keys(self) -> tuple[int, Keys]:
+        """A power of two, and the key of every start that is a multiple of it."""
+        step = 1 << (len(self) // _MOST_KEYS).bit_length()
+        return step, _keys_from_each_byte(self.text)[self.starts[::step]]
+
+
+def _keys_from_each_byte(text: bytes) -> Keys:
+    """A view, which copies nothing."""
+    return np.ndarray(len(text) - WIDTH + 1, _KEY, text, strides=(1,))

@@ -1,0 +1,44 @@
+"""One small hidden layer, whose output is added to each token's log probability."""
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+from numpy.typing import NDArray
+
+from smol_lsp.inference.query import Evidence
+from smol_lsp.inference.ranking.features import NAMES, features, log_probabilities
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Weights:
+    hidden: Floats  # [features, units]
+    bias: Floats  # [units]
+    output: Floats  # [units]
+
+    def adjustments(self, rows: Floats) -> Floats:
+        adjustments: Floats = np.maximum(rows @ self.hidden + self.bias, 0) @ self.output
+        return adjustments
+
+
+@cache
+def fitted_weights() -> Weights:
+    table = tomllib.loads(files("smol_lsp.inference.ranking").joinpath("weights.toml").read_text(encoding="utf-8"))
+    hidden = [table["hidden"][name] for name in NAMES]
+    return Weights(*(np.array(values, np.float32) for values in (hidden, table["bias"], table["output"])))
+
+
+def rerank(
+    written: bytes, typed: bytes, spellings: Sequence[bytes], probabilities: Floats, evidence: Evidence
+) -> Floats:
+    """Calibrated probabilities for the same tokens. What they lack of 1 is the chance of any other."""
+    scores = log_probabilities(probabilities)
+    scores += fitted_weights().adjustments(features(written, typed, spellings, scores, evidence))
+    shares = np.exp(scores - scores.max())
+    ranked: Floats = shares[:-1] / shares.sum()
+    return ranked
