@@ -25,7 +25,7 @@ _MOST_ALTERNATIVES_TRIED = 4
 _ALTERNATIVE_SECONDS = 0.4
 # Prefetching stops once the user is this unlikely to type what it finds.
 _LEAST_PREFETCHED_CHANCE = 0.03
-_MOST_PREFETCHED_TOKENS = 48
+_LEAST_PREFETCH_BUDGET = 48
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Engine:
 
         parts = prompt_parts(plan.frame, query)
         if self._answers and answer.verdict.is_final and not query.options.temperature:
-            self._answers.hold(plan.prompt, cursor.on_blank_line, answer.pieces, parts)
+            self._answers.hold(plan.prompt, cursor.on_blank_line, evidence, answer.pieces, parts)
         seconds = answer.first_token_at - started, time.perf_counter() - started
         usage = Usage(len(plan.prompt.tokens), reused, len(answer.pieces), *seconds)
         return Completion(suggestions, None if suggestions else answer.verdict.silence, answer.pieces, usage, parts)
@@ -68,8 +68,7 @@ class Engine:
             return
         plan = self.planner.plan(replace(query, invoked=False))
         parts = prompt_parts(plan.frame, query)
-        budget = max(_MOST_PREFETCHED_TOKENS, query.options.max_tokens if _may_grow(cursor) else 0)
-        options = replace(query.options, max_tokens=budget)
+        options = replace(query.options, max_tokens=max(query.options.max_tokens, _LEAST_PREFETCH_BUDGET))
         pieces: tuple[Piece, ...] = ()
         continuation = self.model.generate(
             plan.prompt, options, cursor.on_blank_line, cancel, is_idle_work=True, evidence=_evidence(query)
@@ -94,7 +93,7 @@ class Engine:
         options = query.options
         if not self._answers or options.temperature or options.items > 1:
             return None
-        pieces = self._answers.find(prompt, cursor.on_blank_line)
+        pieces = self._answers.find(prompt, cursor.on_blank_line, _evidence(query))
         if not pieces or len(pieces) > options.max_tokens:
             return None
         verdict = judge(cursor, pieces, options.min_confidence)
@@ -105,17 +104,19 @@ def _evidence(query: Query) -> Evidence | None:
     return None if "ranking" in query.options.without else query.evidence
 
 
-def _may_grow(cursor: Cursor) -> bool:
-    """An invoked request has had the time for its whole block."""
-    return cursor.wants_block and not cursor.query.invoked
-
-
 def _has_prefetched_enough(cursor: Cursor, pieces: tuple[Piece, ...]) -> bool:
-    if _may_grow(cursor) and not is_settled(cursor, pieces, cursor.query.options.min_confidence):
+    """To the end of a block, and through the line after what would show, so that Tab after Tab finds it ready."""
+    gate = cursor.query.options.min_confidence
+    # An invoked request has had the time for its whole block.
+    if cursor.wants_block and not cursor.query.invoked and not is_settled(cursor, pieces, gate):
         return False
-    lines = "".join(piece.text for piece in pieces).split("\n")
-    has_next_line = any(line.strip() for line in lines[1:-1]) or (len(lines) > 1 and bool(cursor.rest))
-    return has_next_line or math.prod(piece.probability for piece in pieces) < _LEAST_PREFETCHED_CHANCE
+    if math.prod(piece.probability for piece in pieces) < _LEAST_PREFETCHED_CHANCE or pieces[-1].text == END_OF_TEXT:
+        return True
+    if "\n" not in pieces[-1].text:
+        return False
+    shown = judge(cursor, pieces, gate).suggestion
+    lines = "".join(piece.text for piece in pieces).split("\n")[1:-1]
+    return bool(cursor.rest) or any(line.strip() for line in lines[shown.text.count("\n") if shown else 0 :])
 
 
 def _read(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.completion.kv_snapshots import KvSnapshots
-from smol_lsp.inference.model.interface import Model
+from smol_lsp.inference.model.interface import Cache, Model
 from smol_lsp.inference.query import Query
 from smol_lsp.inference.text.prompt import Frame, fill, following, make_frame, whole_prompt
 from smol_lsp.inference.tokens.healing import Prompt, heal
@@ -13,6 +13,9 @@ from smol_lsp.inference.tokens.healing import Prompt, heal
 _PATIENCE_SECONDS = 0.12
 _COLD_SECONDS = 0.5
 _SMALLEST_CONTEXT = 128
+# Where the full context takes long, this much comes first, so that a short pause is not wasted.
+_FIRST_CONTEXT = 640
+_LONG_SECONDS = 2.0
 # A stale suffix beats a small context, unless the cursor has moved down into it (docs/quality.md).
 _MOST_STALE_CHARACTERS = 1200
 _MOST_LINES_PASSED = 2
@@ -44,26 +47,34 @@ class Planner:
         """Idle work: prefills the full, current prompt, for later requests to move to."""
         if (cache := self._model.cache) is None:
             return
+        full = self._model.context_tokens
         known = self._known(query)
-        best = self._remember(query, self._best(query, known))
-        cache.prefill(best.prompt.tokens, cancel)
-        outgrown = [(_key(query), plan.frame) for plan in known if plan.frame != best.frame]
-        self._frames = [entry for entry in self._frames if entry not in outgrown]
-        for head in {frame.head for _, frame in outgrown} - {best.frame.head}:
-            cache.release(head)
+        has_warm = any(plan.frame.budget >= _FIRST_CONTEXT and self._is_warm(plan) for plan in known)
+        if full > _FIRST_CONTEXT and not has_warm and self._seconds(self._best(query, known, full)) > _LONG_SECONDS:
+            self._grow_to(_FIRST_CONTEXT, query, cache, cancel)
+        self._grow_to(full, query, cache, cancel)
 
     def save(self, query: Query) -> None:
         """Idle work, and only where a prefill is slow enough to be worth the disk."""
         cache, key = self._model.cache, _key(query)
         if self._snapshots is None or cache is None or not query.document:
             return
-        best = self._best(query, self._known(query))
+        best = self._best(query, self._known(query), self._model.context_tokens)
         tokens = best.prompt.tokens
         if self._saved.get(key) == best.frame or cache.speed.pass_seconds(len(tokens)) <= _PATIENCE_SECONDS:
             return
         if (rows := cache.export(tokens)) is not None:
             self._snapshots.save(key, query.document, best.frame, tokens, rows)
             self._saved = {key: best.frame}
+
+    def _grow_to(self, budget: int, query: Query, cache: Cache, cancel: CancelFlag) -> None:
+        known = self._known(query)
+        best = self._remember(query, self._best(query, known, budget))
+        cache.prefill(best.prompt.tokens, cancel)
+        outgrown = [(_key(query), plan.frame) for plan in known if plan.frame != best.frame]
+        self._frames = [entry for entry in self._frames if entry not in outgrown]
+        for head in {frame.head for _, frame in outgrown} - {best.frame.head}:
+            cache.release(head)
 
     def _full(self, query: Query) -> Plan:
         plan = self._fresh(query, self._model.context_tokens)
@@ -74,7 +85,7 @@ class Planner:
     def _in_time(self, query: Query) -> Plan:
         cache = self._model.cache
         known = self._known(query)
-        best = self._best(query, known)
+        best = self._best(query, known, self._model.context_tokens)
         if cache is None or self._seconds(best) <= _PATIENCE_SECONDS:
             return best
         if self._restore(query, known):
@@ -89,15 +100,18 @@ class Planner:
         small = self._fresh(query, min(affordable, best.frame.budget))
         return min([*candidates, small], key=self._seconds)
 
-    def _best(self, query: Query, known: list[Plan]) -> Plan:
-        """A full-sized frame with the current suffix: the one in use until it is old, or else a new one."""
-        cache, full, suffix = self._model.cache, self._model.context_tokens, following(query)
-        lifetime = _CHARACTERS_A_PREFILL_SECOND * (cache.speed.pass_seconds(full) if cache else 1)
+    def _best(self, query: Query, known: list[Plan], budget: int) -> Plan:
+        """A frame of this size with the current suffix: the one in use until it is old, or else a new one."""
+        cache, suffix = self._model.cache, following(query)
+        lifetime = _CHARACTERS_A_PREFILL_SECOND * (cache.speed.pass_seconds(budget) if cache else 1)
         for plan in reversed(known):
             frame = plan.frame
-            if frame.budget == full and frame.following == suffix and _distance(frame, query) <= lifetime:
+            if frame.budget == budget and frame.following == suffix and _distance(frame, query) <= lifetime:
                 return plan
-        return self._fresh(query, full)
+        return self._fresh(query, budget)
+
+    def _is_warm(self, plan: Plan) -> bool:
+        return self._seconds(plan) <= _COLD_SECONDS
 
     def _known(self, query: Query) -> list[Plan]:
         key, encode = _key(query), self._model.tokenizer.encode
@@ -127,13 +141,13 @@ class Planner:
     def _restore(self, query: Query, known: list[Plan]) -> bool:
         """Brings back the document's KV snapshot, if the cache holds nothing of it and the snapshot fits."""
         cache = self._model.cache
-        if self._snapshots is None or cache is None or any(self._seconds(plan) <= _COLD_SECONDS for plan in known):
+        if self._snapshots is None or cache is None or any(map(self._is_warm, known)):
             return False
         snapshot = self._snapshots.load(_key(query), query.document)
         if snapshot is None or len(snapshot.tokens) > self._model.context_tokens:
             return False
         if frame := snapshot.frame:
-            fits = frame.budget == self._model.context_tokens and _is_near(frame, query)
+            fits = frame.budget <= self._model.context_tokens and _is_near(frame, query)
             if not fits or fill(frame, query, self._model.tokenizer.encode) is None:
                 return False
             self._remember(query, Plan(frame, Prompt(snapshot.tokens)))

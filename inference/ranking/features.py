@@ -53,7 +53,8 @@ class _Spelling(NamedTuple):
 def log_probabilities(probabilities: NDArray[np.float32]) -> NDArray[np.float32]:
     """With a last entry for all the tokens that are not listed."""
     unlisted = max(1 - float(probabilities.sum()), _LEAST_UNLISTED)
-    return np.log(np.append(probabilities, unlisted)).astype(np.float32)
+    scores: NDArray[np.float32] = np.log(np.append(probabilities, unlisted), dtype=np.float32)
+    return scores
 
 
 def features(

@@ -1,6 +1,7 @@
 """One small hidden layer, whose output is added to each token's log probability."""
 
 import tomllib
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -20,6 +21,10 @@ class Weights:
     hidden: Floats  # [features, units]
     bias: Floats  # [units]
     output: Floats  # [units]
+
+    @property
+    def checksum(self) -> int:
+        return zlib.crc32(self.hidden.tobytes() + self.bias.tobytes() + self.output.tobytes())
 
     def adjustments(self, rows: Floats) -> Floats:
         adjustments: Floats = np.maximum(rows @ self.hidden + self.bias, 0) @ self.output

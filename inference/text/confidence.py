@@ -1,32 +1,75 @@
-"""How much of an answer the model is sure of."""
+"""The gate: which part of an answer is worth showing, given the keys that it saves and the cost of a wrong one."""
 
 import math
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from smol_lsp.inference.query import Piece
 
 # A long suggestion saves more when it is right, so the bar eases with length: to its square at this many.
 _LONG_CHARACTERS = 40
+# Twice the text is worth less than twice as much, as a second Tab could have brought the rest.
+_DIMINISHING = 0.7
+# What a wrong suggestion costs, for each unit of the threshold's odds. Chosen by typing commits (docs/quality.md).
+_WRONG_COST = 3.0
+# An answer is given up when even this much more, all of it sure, would not make it worth more.
+_MOST_HOPED_FOR = 40
+_INDENTATION = re.compile(r"(?<=\n)[ \t]+")
 
 
-def sure_length(pieces: Sequence[Piece], threshold: float) -> tuple[int, bool]:
-    """How many characters clear the bar, and whether any further ones still could."""
-    sure, length, confidence = 0, 0, 1.0
-    for piece in pieces:
-        confidence *= piece.probability
-        if confidence < threshold**2:
-            return sure, False
-        length += len(piece.text)
-        if confidence >= threshold ** (1 + min(length / _LONG_CHARACTERS, 1)):
-            sure = length
-    return sure, True
+@dataclass(frozen=True)
+class Gate:
+    threshold: float
+    # By length, from 0: the chance that the text is right so far, and the keys that typing it would take.
+    chances: Sequence[float]
+    keys: Sequence[int]
+    # The chance that any further piece starts from.
+    going_on: float
+
+    @classmethod
+    def over(cls, pieces: Sequence[Piece], threshold: float) -> "Gate":
+        chances = [1.0]
+        going_on = 1.0
+        for piece in pieces:
+            chances += [going_on * chance for chance in piece.chances or [piece.probability] * len(piece.text)]
+            going_on *= piece.probability
+        return cls(threshold, chances, _keys_by_length("".join(piece.text for piece in pieces)), going_on)
+
+    def best_first(self, end: int) -> list[int]:
+        """The lengths up to `end` that clear the bar and are worth showing. With the gate off, the longest first."""
+        lengths = range(end, 0, -1)
+        if not self.threshold:
+            return list(lengths)
+        sure = (length for length in lengths if self.keys[length] > 1 and not self.doubts(length))
+        return sorted(sure, key=self.worth, reverse=True)
+
+    def doubts(self, length: int) -> bool:
+        bar: float = self.threshold ** (1 + min(length / _LONG_CHARACTERS, 1))
+        return self.chances[length] < bar or (self.keys[length] > 1 and self.worth(length) < 0)
+
+    def worth(self, length: int) -> float:
+        return self._worth(self.chances[length], self.keys[length])
+
+    def most_to_come(self) -> float:
+        """What a longer text could be worth at best."""
+        if not self.threshold:
+            return math.inf
+        if self.going_on < self.threshold**2:
+            return 0.0
+        return self._worth(self.going_on, self.keys[-1] + _MOST_HOPED_FOR)
+
+    def _worth(self, chance: float, keys: int) -> float:
+        """Tab is a key too."""
+        gain: float = max(keys - 1, 0) ** _DIMINISHING
+        odds = self.threshold / max(1 - self.threshold, 1e-9)
+        return chance * gain - (1 - chance) * _WRONG_COST * odds
 
 
-def confidence_of(pieces: Sequence[Piece], length: int) -> float:
-    probabilities = []
-    for piece in pieces:
-        if length <= 0:
-            break
-        probabilities.append(piece.probability)
-        length -= len(piece.text)
-    return math.prod(probabilities)
+def _keys_by_length(text: str) -> list[int]:
+    """Enter brings its indentation."""
+    free = {index for found in _INDENTATION.finditer(text) for index in range(*found.span())}
+    keys = [0]
+    for index in range(len(text)):
+        keys.append(keys[-1] + (index not in free))
+    return keys

@@ -40,6 +40,12 @@ class Cursor:
     def on_blank_line(self) -> bool:
         return not self.typed.strip() and not self.rest
 
+    @property
+    def may_carry_on(self) -> bool:
+        """Whether a suggestion that isn't a block may still go past its line's end."""
+        is_allowed = self.query.options.multiline == "auto" and not self.language.is_prose
+        return is_allowed and not (self.wants_block or self.rest or self.query.invoked)
+
 
 @dataclass(frozen=True)
 class _Lines:

@@ -26,19 +26,14 @@ _NEEDS_A_SEQUEL = re.compile(r"try\b|do\s*\{")
 _SEQUEL = re.compile(r"\}?\s*(?:except|catch|finally|while)\b")
 
 
-def last_cut(cursor: Cursor, text: str, limit: int, syntax: Syntax) -> int:
-    """The longest cut within `limit`: after a statement in a block, or else after a token in the first line."""
+def may_cut(cursor: Cursor, text: str, cut: int, syntax: Syntax) -> bool:
+    """After a statement in a block, or else after a token in the first line."""
     first_line_end = text.find("\n", len(text) - len(text.lstrip()))
-    for cut in range(min(limit, len(text)), 0, -1):
-        if 0 <= first_line_end < cut:
-            may_cut = text[cut : cut + 1] == "\n" and _ends_statement(cursor, text, cut, syntax)
-        elif cut == first_line_end:
-            may_cut = may_end_line(cursor, text, cut, syntax)
-        else:
-            may_cut = _ends_token(text, cut, syntax) and _may_end_within_line(cursor, text, cut, syntax)
-        if may_cut:
-            return cut
-    return 0
+    if 0 <= first_line_end < cut:
+        return text[cut : cut + 1] == "\n" and _ends_statement(cursor, text, cut, syntax)
+    if cut == first_line_end:
+        return may_end_line(cursor, text, cut, syntax)
+    return _ends_token(text, cut, syntax) and _may_end_within_line(cursor, text, cut, syntax)
 
 
 def may_end_line(cursor: Cursor, text: str, end: int, syntax: Syntax) -> bool:

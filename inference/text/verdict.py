@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from smol_lsp.inference.query import Piece, Silence, Suggestion
-from smol_lsp.inference.text.confidence import confidence_of, sure_length
+from smol_lsp.inference.text.confidence import Gate
 from smol_lsp.inference.text.cursor import Cursor
-from smol_lsp.inference.text.cuts import is_word, last_cut, may_end_block, may_end_line
+from smol_lsp.inference.text.cuts import is_word, may_cut, may_end_block, may_end_line
 from smol_lsp.inference.text.editor_closers import only_closers
 from smol_lsp.inference.text.filters import apply_filters
 from smol_lsp.inference.text.stops import Cause, Stop, find_stop
@@ -25,33 +26,56 @@ class Verdict:
     silence: Silence | None = None
 
 
+@dataclass(frozen=True)
+class _Reading:
+    """The pieces so far, read once."""
+
+    cursor: Cursor
+    text: str
+    syntax: Syntax
+    stop: Stop | None
+    gate: Gate
+
+    @classmethod
+    def of(cls, cursor: Cursor, pieces: Sequence[Piece], min_confidence: float) -> "_Reading":
+        text = "".join(piece.text for piece in pieces)
+        syntax = read_syntax(cursor, text)
+        return cls(cursor, text, syntax, find_stop(cursor, text, syntax), Gate.over(pieces, min_confidence))
+
+    @property
+    def end(self) -> int:
+        return self.stop.length if self.stop else len(self.text)
+
+    def is_whole(self, length: int) -> bool:
+        return self.stop is not None and length == self.end and _can_end(self.cursor, self.stop, self.text, self.syntax)
+
+    def may_show(self, length: int) -> bool:
+        return self.is_whole(length) or may_cut(self.cursor, self.text, length, self.syntax)
+
+    def is_final(self) -> bool:
+        most_to_come = self.gate.most_to_come()
+        if _has_ended(self.stop) or most_to_come <= 0:
+            return True
+        better = takewhile(lambda length: self.gate.worth(length) >= most_to_come, self.gate.best_first(self.end))
+        return any(map(self.may_show, better))
+
+
 def judge(cursor: Cursor, pieces: Sequence[Piece], min_confidence: float) -> Verdict:
-    text = "".join(piece.text for piece in pieces)
-    syntax = read_syntax(cursor, text)
-    stop = find_stop(cursor, text, syntax)
-    sure, may_grow = sure_length(pieces, min_confidence)
-    is_final = _has_ended(stop) or not may_grow
-    end = stop.length if stop else len(text)
-    is_whole = stop is not None and end <= sure and _can_end(cursor, stop, text, syntax)
-    length = end if is_whole else last_cut(cursor, text, min(sure, end), syntax)
-    shown = text[:length]
-    if not shown.strip():
-        return Verdict(is_final, None, _why_nothing(stop, text[sure:end]))
-    ends_line = is_whole or text[length : length + 1] == "\n"
-    if not ends_line and starts_name_comment(cursor, (cursor.typed + text).rpartition("\n")[2]):
-        return Verdict(is_final, None, "filtered")
-    suggestion = apply_filters(cursor, shown, syntax, ends_line)
-    ends_by_itself = is_whole and stop is not None and stop.cause in (Cause.END_OF_TEXT, Cause.MET_THE_TEXT)
-    if suggestion is None or (not ends_by_itself and _runs_into_rest(cursor, shown, suggestion)):
-        return Verdict(is_final, None, "filtered")
-    return Verdict(is_final, replace(suggestion, confidence=confidence_of(pieces, length)))
+    """Where the pieces go past a line that is sure, the suggestion carries on into those that are sure too."""
+    reading = _Reading.of(cursor, pieces, min_confidence)
+    verdict = _verdict(reading)
+    line, _, further = reading.text.partition("\n")
+    if not (min_confidence and cursor.may_carry_on and verdict.suggestion and "\n" in further):
+        return verdict
+    longer = _verdict(_Reading.of(replace(cursor, wants_block=True), pieces, min_confidence)).suggestion
+    if longer and line.strip() and longer.text.startswith(verdict.suggestion.text + "\n"):
+        return replace(verdict, suggestion=longer)
+    return verdict
 
 
 def is_settled(cursor: Cursor, pieces: Sequence[Piece], min_confidence: float) -> bool:
     """Whether the verdict would be final. This is all that decoding needs between two tokens."""
-    text = "".join(piece.text for piece in pieces)
-    _, may_grow = sure_length(pieces, min_confidence)
-    return not may_grow or _has_ended(find_stop(cursor, text, read_syntax(cursor, text)))
+    return _Reading.of(cursor, pieces, min_confidence).is_final()
 
 
 def settled_text(cursor: Cursor, pieces: Sequence[Piece]) -> str:
@@ -69,6 +93,27 @@ def settled_text(cursor: Cursor, pieces: Sequence[Piece]) -> str:
     return text
 
 
+def _verdict(reading: _Reading) -> Verdict:
+    cursor, text, stop = reading.cursor, reading.text, reading.stop
+    is_final = reading.is_final()
+    length = next(filter(reading.may_show, reading.gate.best_first(reading.end)), 0)
+    shown = text[:length]
+    if not shown.strip():
+        return Verdict(is_final, None, _why_nothing(reading))
+    is_whole = reading.is_whole(length)
+    ends_line = is_whole or text[length : length + 1] == "\n"
+    if not ends_line and starts_name_comment(cursor, (cursor.typed + text).rpartition("\n")[2]):
+        return Verdict(is_final, None, "filtered")
+    suggestion = apply_filters(cursor, shown, reading.syntax, ends_line)
+    ends_by_itself = is_whole and stop is not None and stop.cause in (Cause.END_OF_TEXT, Cause.MET_THE_TEXT)
+    if suggestion is None or (not ends_by_itself and _runs_into_rest(cursor, shown, suggestion)):
+        return Verdict(is_final, None, "filtered")
+    # Filters may have left no more than one key would type.
+    if reading.gate.threshold and len(suggestion.text + suggestion.closers) == 1:
+        return Verdict(is_final, None, "nothing")
+    return Verdict(is_final, replace(suggestion, confidence=reading.gate.chances[length]))
+
+
 def _has_ended(stop: Stop | None) -> bool:
     return stop is not None and stop.cause is not Cause.UNDECIDED
 
@@ -81,10 +126,11 @@ def _can_end(cursor: Cursor, stop: Stop, text: str, syntax: Syntax) -> bool:
     return may_end_line(cursor, text, stop.length, syntax)
 
 
-def _why_nothing(stop: Stop | None, unsure: str) -> Silence:
-    if stop and stop.cause is Cause.UNWANTED:
+def _why_nothing(reading: _Reading) -> Silence:
+    if reading.stop and reading.stop.cause is Cause.UNWANTED:
         return "filtered"
-    return "low confidence" if unsure.strip() else "nothing"
+    written = reading.text[: reading.end].rstrip()
+    return "low confidence" if written and reading.gate.doubts(len(written)) else "nothing"
 
 
 def _runs_into_rest(cursor: Cursor, shown: str, suggestion: Suggestion) -> bool:

@@ -169,7 +169,8 @@ class Completer:
         current = query if is_fresh and self._is_current(request) else await self._query(request)
         if isinstance(current, Reason):
             return Outcome(current)
-        if not current.sources.still_hold(completion.prompt):
+        was_ranked_alike = current.evidence.project_checksum == running.query.evidence.project_checksum
+        if not current.sources.still_hold(completion.prompt) or not was_ranked_alike:
             return await self._from_the_model(request, current, priority)
         self._type_through.store(current, completion)
         self._idle_work.after_answer(request.place, current, not self._is_off(request.place.document, invoked=False))
@@ -187,13 +188,13 @@ class Completer:
             await self._from_the_model(request, query, Priority.SPECULATION)
 
     def _prefetched(self, query: Query, completion: Completion) -> None:
-        """Tells the client when asking again would give it more of a block."""
+        """Tells the client when asking again would give it more."""
         self._type_through.store(query, completion)
         offer = self._offer
         if self.on_growth is None or offer is None or not self._is_current(offer.request):
             return
         cursor = read_cursor(offer.query)
-        if offer.request.invoked or not cursor.wants_block:
+        if offer.request.invoked or not (cursor.wants_block or cursor.may_carry_on):
             return
         found = self._type_through.find(cursor)
         text = found.suggestions[0].text if found and found.suggestions else ""

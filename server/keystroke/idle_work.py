@@ -34,7 +34,7 @@ class IdleWork:
 
     def after_type_through(self, place: Place, query: Query) -> None:
         """Within a line, what was prefetched still holds, and the work under way is better left alone."""
-        if self._line != _line_of(query):
+        if self._line != _line_of(query) or query.after_accept:
             self.stop()
             self._look_ahead(query)
         self._snapshot_after_pause(place, query)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from smol_lsp.inference.query import Completion, Piece, PromptPart, Query, Suggestion
 from smol_lsp.inference.text.cursor import Cursor
@@ -10,12 +11,21 @@ from smol_lsp.inference.text.prompt import following
 from smol_lsp.inference.text.verdict import judge
 
 _REMEMBERED = 48
+_LEAST_CHANCE = 1e-9
+
+
+class _Setting(NamedTuple):
+    """What an answer depends on, besides the text before the cursor and its passages."""
+
+    document: str
+    lead_in: str
+    following: str
+    other_files: int
 
 
 @dataclass
 class _Answer:
-    # The document, its lead-in and the text after the cursor.
-    setting: tuple[str, str, str]
+    setting: _Setting
     before: str
     prompt: tuple[PromptPart, ...]
     pieces: tuple[Piece, ...]
@@ -53,7 +63,7 @@ class TypeThroughCache:
         return None
 
     def forget(self, document: str | None = None) -> None:
-        kept = [answer for answer in self._answers if document not in (None, answer.setting[0])]
+        kept = [answer for answer in self._answers if document not in (None, answer.setting.document)]
         self._answers = deque(kept, maxlen=_REMEMBERED)
 
     def _valid(self, query: Query) -> Iterator[_Answer]:
@@ -67,7 +77,7 @@ class TypeThroughCache:
 def _rest_of(answer: _Answer, typed: str, cursor: Cursor) -> Completion | None:
     """None where the model might now say more, or something else."""
     options = cursor.query.options
-    pieces, is_within_piece = _after(answer.pieces, len(typed))
+    pieces, are_chances_unknown = _after(answer.pieces, len(typed))
     verdict = judge(cursor, pieces[: options.max_tokens], options.min_confidence)
     if verdict.suggestion:
         is_on_screen = len(typed) < answer.shown
@@ -85,16 +95,15 @@ def _rest_of(answer: _Answer, typed: str, cursor: Cursor) -> Completion | None:
         answer.last = (typed, cursor.rest), suggestion
         answer.shown = max(answer.shown, len(typed) + len(suggestion.text))
         return Completion((suggestion,), pieces=pieces, prompt=answer.prompt)
-    # Typing part of a token makes it likelier by an amount that only the model knows. And on a
-    # blank line, the model is asked for more than a blank.
-    may_differ = typed and (is_within_piece or cursor.on_blank_line)
+    # On a blank line, the model is asked for more than a blank.
+    may_differ = typed and (are_chances_unknown or cursor.on_blank_line)
     if may_differ or not verdict.is_final:
         return None
     return Completion(silence=verdict.silence, pieces=pieces, prompt=answer.prompt)
 
 
-def _setting(query: Query) -> tuple[str, str, str]:
-    return query.document, query.lead_in, following(query)
+def _setting(query: Query) -> _Setting:
+    return _Setting(query.document, query.lead_in, following(query), query.evidence.project_checksum)
 
 
 def _text(pieces: tuple[Piece, ...]) -> str:
@@ -102,9 +111,13 @@ def _text(pieces: tuple[Piece, ...]) -> str:
 
 
 def _after(pieces: tuple[Piece, ...], typed: int) -> tuple[tuple[Piece, ...], bool]:
-    """The pieces past the typed characters, and whether those end inside a piece."""
+    """The pieces past the typed characters, and whether typing has changed their chances by an unknown amount."""
     for index, piece in enumerate(pieces):
-        if typed < len(piece.text):
-            return (Piece(piece.text[typed:], piece.probability), *pieces[index + 1 :]), typed > 0
-        typed -= len(piece.text)
+        if typed >= len(piece.text):
+            typed -= len(piece.text)
+            continue
+        so_far = max(piece.chances[typed - 1], _LEAST_CHANCE) if typed and piece.chances else 1.0
+        chances = tuple(chance / so_far for chance in piece.chances[typed:])
+        rest = Piece(piece.text[typed:], piece.probability / so_far, chances)
+        return (rest, *pieces[index + 1 :]), typed > 0 and not piece.chances
     return (), False

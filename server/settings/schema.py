@@ -47,14 +47,15 @@ class Settings:
     multiline: Multiline = _setting(
         "auto",
         "string",
-        "`auto` suggests a block in an empty body, after an accepted suggestion, and when asked on a blank line.",
+        "`auto` suggests a block in an empty body, after an accepted suggestion, and when asked on a blank line. "
+        "It also carries on into a next line that is sure.",
         enum=["auto", "always", "never"],
     )
     min_confidence: float | None = _setting(
         None,
         "number",
-        "Automatic suggestions are cut to the part that is this likely; the bar eases for long ones. "
-        "0 turns the gate off. By default, the model's calibrated value.",
+        "Automatic suggestions are cut to a part that is this likely; the bar eases for long ones, and rises for "
+        "the shortest. 0 turns the gate off. By default, the model's calibrated value.",
         minimum=0,
         maximum=1,
     )

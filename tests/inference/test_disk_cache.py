@@ -9,7 +9,7 @@ import pytest
 from smol_lsp.inference.completion import disk_cache
 from smol_lsp.inference.completion.disk_cache import DiskCache
 from smol_lsp.inference.completion.stored_answers import StoredAnswers
-from smol_lsp.inference.query import Piece
+from smol_lsp.inference.query import Evidence, Piece
 from smol_lsp.inference.tokens.healing import Prompt
 from smol_lsp.models.home import size_on_disk
 
@@ -88,4 +88,4 @@ def test_an_answer_is_found_under_the_key_of_the_first_release():
     key = b"('model', Prompt(tokens=(1, 2), typed=b'a'), False)"
     with diskcache.Cache(disk_cache.folder() / "suggestions-v1") as plain:
         plain[hashlib.sha256(key).hexdigest()] = b'[["x", 0.5]]'
-    assert StoredAnswers("model").find(Prompt((1, 2), b"a"), False) == [Piece("x", 0.5)]
+    assert StoredAnswers("model").find(Prompt((1, 2), b"a"), False, Evidence()) == [Piece("x", 0.5)]

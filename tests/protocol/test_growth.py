@@ -19,13 +19,13 @@ def slow(editor, model, monkeypatch):
     model.reusable = model.prefill = model.release = lambda *arguments: 0
     generate = model.generate
 
-    def generate_when_allowed(*arguments, is_idle_work=False):
+    def generate_when_allowed(*arguments, is_idle_work, evidence):
         if is_idle_work:
             model.may_step.clear()
             model.started.set()
         yield from generate(*arguments)
 
-    model.generate = lambda *a, **k: generate_when_allowed(*a, **k) if k else generate(*a)
+    model.generate = lambda *a, **k: generate_when_allowed(*a, **k) if "is_idle_work" in k else generate(*a)
 
     def begin(capabilities):
         editor.start({"diskCache": False, "maxTokens": 400}, capabilities=capabilities).ready("def f(xs):\n    ‸\n")

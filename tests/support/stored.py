@@ -21,7 +21,7 @@ def stored_texts(home):
 
 
 def _answer(value):
-    return "".join(text for text, _ in json.loads(value))
+    return "".join(text for text, *_ in json.loads(value))
 
 
 def _snapshot(value):
