@@ -88,6 +88,15 @@ class Evidence:
     recent: tuple["Ngrams", ...] = ()
     file: tuple["Ngrams", ...] = ()
     project: tuple["Ngrams", ...] = ()
+    # Whether they hold so much of the project that a name which they lack is suspect.
+    is_broad: bool = False
+    # Decoding asks about the same names after each token.
+    _names: dict[str, bool] = field(default_factory=dict, compare=False)
+
+    def has_name(self, name: str) -> bool:
+        if name not in self._names:
+            self._names[name] = any(table.has_name(name) for table in (*self.file, *self.recent, *self.project))
+        return self._names[name]
 
     @property
     def project_checksum(self) -> int:
@@ -110,7 +119,7 @@ class Query:
     # Best first. None of these three is compared, as an edit in another file doesn't change the question.
     passages: tuple[Passage, ...] = field(default=(), compare=False)
     sources: Sources = field(default=Sources(), compare=False)
-    evidence: Evidence = field(default=Evidence(), compare=False)
+    evidence: Evidence = field(default_factory=Evidence, compare=False)
     # An invoked query gets the full, current context however long that takes.
     invoked: bool = True
     after_accept: bool = False

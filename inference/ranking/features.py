@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from smol_lsp.inference.query import Evidence
-from smol_lsp.inference.ranking.ngrams import FIRST_IN_NAMES, WIDTH, as_keys, comparable
+from smol_lsp.inference.ranking.ngrams import NAME_GOES_ON, PAST, WIDTH, as_keys, comparable
 
 # How many whole names, with what stands between them, must match before the token. 0 is the token's own name alone.
 _ORDERS = (0, 1, 2, 3, 5)
@@ -30,12 +30,9 @@ NAMES = (
     "project size",
 )
 
-_NAME = re.compile(b"[%b-\xff]+" % re.escape(bytes([FIRST_IN_NAMES])))
+_NAME = re.compile(b"[%b-\xff]+" % re.escape(NAME_GOES_ON))
 _LONGEST_CONTEXT = WIDTH - 12
 _CONTEXT_TOKENS = 24
-# No UTF-8 text holds it, so it sorts after any way of going on, and a string with it occurs nowhere.
-_PAST = b"\xff"
-_NAME_GOES_ON = bytes([FIRST_IN_NAMES])
 # Brings logarithms to about the size of the shares.
 _LOG_SCALE = 0.25
 _LEAST_UNLISTED = 1e-5
@@ -73,13 +70,13 @@ def features(
     is_line_start = written.rstrip(b" \t").endswith(b"\n")
     texts = [each.unindented if is_line_start else each.text for each in spelled]
     begun, contexts = _contexts(context)
-    lengthens = [bool(begun) and text[:1] >= _NAME_GOES_ON for text in texts]
+    lengthens = [bool(begun) and text[:1] >= NAME_GOES_ON for text in texts]
     # After a token that ends a name, order 0 asks whether that name is ever followed so.
     own_names = [
         each.last_name if each.last_name not in (b"", text) else begun + text
         for each, text in zip(spelled, texts, strict=True)
     ]
-    strings = [name or _PAST for name in own_names] + [before + text for before in contexts for text in texts]
+    strings = [name or PAST for name in own_names] + [before + text for before in contexts for text in texts]
     counts, whole_names = _counts(strings, len(texts), evidence)
 
     totals = counts[-1].copy()
@@ -114,15 +111,15 @@ def _contexts(context: bytes) -> tuple[bytes, list[bytes]]:
     """The name that is begun at its end, and for each order but 0, the text from that many names before it."""
     names = list(_NAME.finditer(context))
     begun = names.pop()[0] if names and names[-1].end() == len(context) else b""
-    reaching = (context[names[-order].start() :] if order <= len(names) else _PAST for order in _ORDERS[1:])
-    return begun, [text if len(text) <= _LONGEST_CONTEXT else _PAST for text in reaching]
+    reaching = (context[names[-order].start() :] if order <= len(names) else PAST for order in _ORDERS[1:])
+    return begun, [text if len(text) <= _LONGEST_CONTEXT else PAST for text in reaching]
 
 
 def _counts(strings: list[bytes], rows: int, evidence: Evidence) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Of `strings`, which are `rows` for each order, as [rows, places * orders]; and of the first as whole names."""
     strings = [string[: WIDTH - 1] for string in strings]
-    pasts = [string + _PAST for string in strings]
-    keys = as_keys([*strings, *pasts, *(string + _NAME_GOES_ON for string in strings[:rows])])
+    pasts = [string + PAST for string in strings]
+    keys = as_keys([*strings, *pasts, *(string + NAME_GOES_ON for string in strings[:rows])])
     ranks = np.zeros((len(_PLACES), len(keys)), np.intp)
     for place, tables in enumerate((evidence.recent, evidence.file, evidence.project)):
         for table in filter(len, tables):

@@ -22,7 +22,11 @@ _IN_NAMES = bytes(byte for byte in range(256) if byte >= 0x80 or chr(byte).isaln
 _OTHERS = bytes(byte for byte in range(256) if byte not in _IN_NAMES)
 # A name's bytes are renumbered to sort last, so the places where a name ends form one range.
 _RENUMBERED = bytes.maketrans(_OTHERS + _IN_NAMES, bytes(range(256)))
-FIRST_IN_NAMES = len(_OTHERS)
+_FIRST_IN_NAMES = len(_OTHERS)
+# A string with this added sorts after every place where it ends a name, and before every place where the name goes on.
+NAME_GOES_ON = bytes([_FIRST_IN_NAMES])
+# No UTF-8 text holds it, so it sorts after any way of going on, and a string with it occurs nowhere.
+PAST = b"\xff"
 # A table larger than this keeps only every so many of its keys.
 _MOST_KEYS = 2**16
 _PADDING = bytes(WIDTH)
@@ -64,7 +68,7 @@ class Ngrams:
             spans.append(range(end, end + len(text)))
             end += len(text) + WIDTH
         added = b"".join(text + _PADDING for text in texts) or _PADDING
-        is_in_name = np.frombuffer(added, np.uint8) >= FIRST_IN_NAMES
+        is_in_name = np.frombuffer(added, np.uint8) >= _FIRST_IN_NAMES
         starts = np.flatnonzero(np.diff(is_in_name, prepend=False) & is_in_name)
         keys = _keys_from_each_byte(added)[starts]
         order = keys.argsort()
@@ -98,6 +102,11 @@ class Ngrams:
             further = np.minimum(last + step, len(self) - 1)
             last = np.where(everywhere[self.starts[further]] < keys, further, last)
         return np.where(ranks > 0, last + 1, 0)
+
+    def has_name(self, name: str) -> bool:
+        key = comparable(name.encode())[: WIDTH - 1]
+        first, past = self.ranks(as_keys([key, key + (NAME_GOES_ON if len(key) < WIDTH - 1 else PAST)]))
+        return bool(past > first)
 
     @cached_property
     def kept_keys(self) -> tuple[int, Keys]:

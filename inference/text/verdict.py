@@ -40,7 +40,7 @@ class _Reading:
     def of(cls, cursor: Cursor, pieces: Sequence[Piece], min_confidence: float) -> "_Reading":
         text = "".join(piece.text for piece in pieces)
         syntax = read_syntax(cursor, text)
-        return cls(cursor, text, syntax, find_stop(cursor, text, syntax), Gate.over(pieces, min_confidence))
+        return cls(cursor, text, syntax, find_stop(cursor, text, syntax), Gate.over(cursor, pieces, min_confidence))
 
     @property
     def end(self) -> int:

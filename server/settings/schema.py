@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import PurePath
 from typing import Any
 
 from smol_lsp.inference.query import MOST_ANSWER_TOKENS, ModelConfig, Multiline, Options, PromptStyle
 from smol_lsp.inference.runtime.device import DEVICES
-from smol_lsp.inference.text.languages import language_named
+from smol_lsp.inference.text.languages import SUFFIXES, language_named, language_of_file
 from smol_lsp.models import catalog
 
 
@@ -115,6 +116,12 @@ class Settings:
         names = (language.id, *language.aliases, *language.suffixes[:1], path.suffix.lower())
         disabled = {entry.strip().lower().lstrip("*.") for entry in self.disabled_languages}
         return any(name.lstrip(".") in disabled for name in names if name)
+
+    @cached_property
+    def disabled_suffixes(self) -> frozenset[str]:
+        """For files that no editor has named a language for."""
+        files = (PurePath(f"file{suffix}") for suffix in SUFFIXES)
+        return frozenset(file.suffix for file in files if self.disables(language_of_file(file.name), file))
 
     @property
     def indexes_workspace(self) -> bool:

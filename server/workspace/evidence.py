@@ -13,6 +13,8 @@ _STEP = 512
 _NEAR_LINES_BELOW = 8
 _MOST_CHARACTERS = 32_768
 _MOST_BELOW = 12_288
+# About 2,000 lines. A smaller project has yet to use most of its libraries' names.
+_BROAD_NAMES = 10_000
 
 
 def gather_evidence(
@@ -28,6 +30,7 @@ def gather_evidence(
         recent=(_table(*recent),),
         file=(_table(query.lead_in, query.before[:recent_start][-_MOST_CHARACTERS:], far_below[:_MOST_BELOW]),),
         project=(opened,) if indexed is None else (opened, indexed),
+        is_broad=indexed is not None and len(indexed) >= _BROAD_NAMES,
     )
 
 

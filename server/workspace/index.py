@@ -33,6 +33,8 @@ _MOST_CHANGED_PATHS = 1000
 class Scope:
     folder: PurePath
     kind: str
+    # The endings that `disabledLanguages` names.
+    disabled: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -193,6 +195,8 @@ class Index:
         size = 0
         for path, stamp in crawl(scope.folder, state.near, scope.kind, state.permissions):
             give_way()
+            if path.suffix.lower() in scope.disabled:
+                continue
             size += stamp.size
             if size > MOST_BYTES or len(found) == MOST_FILES:
                 break

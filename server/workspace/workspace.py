@@ -153,7 +153,8 @@ class Workspace:
         if not (settings.indexes_workspace and permission.project and permission.is_in_a_folder and kind):
             return None
         near = (permission.project / permission.label).parent
-        return self.index.find(Scope(permission.project, kind), near, policy, settings.idle_unload_seconds)
+        scope = Scope(permission.project, kind, settings.disabled_suffixes)
+        return self.index.find(scope, near, policy, settings.idle_unload_seconds)
 
     def _current_permission(self, policy: Policy, path: PurePath) -> Permission:
         self._permissions.update(policy)

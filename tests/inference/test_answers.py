@@ -78,7 +78,7 @@ def test_blocks_and_indentation(text, script, expected):
 @pytest.mark.parametrize(
     ("language", "text", "script", "expected"),
     [
-        ("python", "def area‸", [("(", 1.0), ("w, h):\n", 0.1)], "def area(‸)"),
+        ("python", "def ar‸", [("ea(", 1.0), ("w, h):\n", 0.1)], "def area(‸)"),
         ("python", "x = ‸", [("join(", 1.0), ("a)\n", 0.1)], "x = join(‸)"),
         ("python", "f(‸)", "g(a,\n", "f(g(a,‸))"),
         ("python", "def f():\n    ‸\n    pass", '"""Sum.\n', 'def f():\n    """Sum.‸"""\n    pass'),
@@ -86,7 +86,7 @@ def test_blocks_and_indentation(text, script, expected):
         ("go", "if ‸\n\tbody()\n}\n", "err != nil {\n", "if err != nil {‸\n\tbody()\n}\n"),
         ("go", "if a {\n\tb()\n‸\n\tc()\n}\n", "} else {\n", "if a {\n\tb()\n} else {‸\n\tc()\n}\n"),
         ("c", "f(‸)", "a, // why\n", "f(a,‸)"),
-        ("lua", "if a then\n  b(‸\nend\n", ") end\n", "if a then\n  b()‸\nend\n"),
+        ("lua", "if a then\n  b(‸\nend\n", "c) end\n", "if a then\n  b(c)‸\nend\n"),
         ("scheme", "(map ‸)", [("'", 1.0), ("car)\n", 0.1)], None),
     ],
 )

@@ -152,11 +152,11 @@ def test_a_silent_endpoint_does_not_hold_up_the_next_key(mock, tiny_model, monke
     monkeypatch.setattr(connection, "TIMEOUT", None)
     with in_process() as editor:
         editor.start({"model": tiny_model, "endpoint": mock.url}).ready("x‸")
-        mock.answers = ["stall", [{"1\n": 1}]]
+        mock.answers = ["stall", [{"10\n": 1}]]
         editor.type(";")
         assert mock.stalled.wait(PATIENCE_SECONDS)
         editor.type(";")
-        assert editor.texts() == ["1"]
+        assert editor.texts() == ["10"]
         assert mock.hung_up.wait(PATIENCE_SECONDS)
 
 
@@ -172,7 +172,8 @@ def test_llama_server_gives_the_answer_that_we_compute(tmp_path):
     path = write_gguf(tmp_path / "tiny.gguf")
     answers = []
     with llama_url(path) as url:
-        for settings in ({"endpoint": url}, {"precision": "float32", "device": "cpu"}):
+        # Sampling from one token is greedy, and is not re-ranked.
+        for settings in ({"endpoint": url}, {"precision": "float32", "device": "cpu", "temperature": 1, "topK": 1}):
             with in_process() as editor:
                 editor.start({"model": str(path), "maxTokens": 8, **settings}).open("a; b; c;‸")
                 answers.append(editor.texts(invoked=True)[:1])

@@ -96,7 +96,7 @@ def check_edits(model, longest, examples, steps):
             length = next(
                 (n for n, (token, _) in enumerate(expected, 1) if not model.tokenizer.spellings[token]), STEPS
             )
-            assert generation.steps[:STEPS] == expected[:length]
+            assert [step[:2] for step in generation.steps[:STEPS]] == expected[:length]
 
         def prompt(self):
             return Prompt(tuple(model.tokenizer.encode(self.text)[:longest]))

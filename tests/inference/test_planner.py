@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from smol_lsp.inference.cancel import CancelFlag
+from smol_lsp.inference.cancel import CancelFlag, CancelledError
 from smol_lsp.inference.completion import disk_cache
 from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.loading.loader import load
@@ -20,8 +20,8 @@ LINES = [f"v{number} = {number}\n" for number in range(900)]
 
 @pytest.fixture
 def start(tiny_model):
-    def started():
-        model = load(ModelConfig(tiny_model, "cpu", "float32", context_tokens=640)).model
+    def started(context_tokens=640):
+        model = load(ModelConfig(tiny_model, "cpu", "float32", context_tokens=context_tokens)).model
         model.speed = Speed([1, 32], [0.02, 0.1])
         return Engine(model, disk_cache=True)
 
@@ -45,6 +45,25 @@ def test_a_cold_position_starts_small_and_grows_while_idle(start):
     engine.planner.grow(at_line(300, "x = a"), CancelFlag())
     size, computed = usage(engine, at_line(300, "x = ab"))
     assert size > 450 and computed <= 2
+
+
+def test_a_short_pause_reaches_a_middling_context_and_a_longer_one_the_full(start, monkeypatch):
+    engine = start(1024)
+    prefill = engine.model.prefill
+
+    def until_a_key(tokens, cancel):
+        cancel.check()
+        prefill(tokens, cancel)
+        cancel.set()
+
+    monkeypatch.setattr(engine.model, "prefill", until_a_key)
+    with pytest.raises(CancelledError):
+        engine.planner.grow(at_line(300), CancelFlag())
+    size, computed = usage(engine, at_line(300))
+    assert 450 < size <= 640 and computed <= 2
+    engine.planner.grow(at_line(300), CancelFlag())
+    size, computed = usage(engine, at_line(300))
+    assert size > 800 and computed <= 2
 
 
 def test_an_invoked_request_takes_the_full_context_at_once(start):
@@ -91,6 +110,8 @@ def test_a_snapshot_of_the_first_release_is_still_warm(start, quoted):
     key = first.model.identity, ("a.py", "", "python", "auto", (), "")
     disk_cache.DiskCache("snapshots").set(key, file.getvalue())
     assert start().complete(query, CancelFlag()).usage.reused_tokens > 450
+    # The default context has grown since.
+    assert quoted or start(1024).complete(query, CancelFlag()).usage.reused_tokens > 450
 
 
 def test_a_damaged_snapshot_is_a_miss(start):

@@ -17,7 +17,7 @@ PARSE, INVALID, NO_METHOD, PARAMS, NOT_INITIALIZED = -32700, -32600, -32601, -32
 
 @pytest.fixture
 def working(editor, model):
-    model.script = "1\n"
+    model.script = "10\n"
     return editor.start({"diskCache": False}).ready("total = ‸")
 
 
@@ -44,7 +44,7 @@ def working(editor, model):
 def test_a_bad_message_gets_an_error_and_no_pop_up(working, body, reply_id, code):
     working.send_body(body)
     assert working.reply(reply_id)["error"]["code"] == code
-    assert working.texts() == ["1"]
+    assert working.texts() == ["10"]
     assert working.notifications("window/showMessage") == []
 
 
@@ -54,7 +54,7 @@ def test_bad_notifications_and_stray_bytes_are_passed_over(working):
         working.notify(method, {"id": None})
         working.notify(method)
     working.send_body(b'{"jsonrpc": "2.0", "id": 99, "result": 1}')
-    assert working.texts() == ["1"]
+    assert working.texts() == ["10"]
 
 
 def test_requests_before_initialize_and_after_shutdown_are_refused(editor):
@@ -88,11 +88,11 @@ def test_a_document_that_was_lost_gets_no_answers_until_it_is_sent_again(working
     assert (working.ask(), working.why()) == ([], "unsynced")
     assert len(working.notifications("window/showMessage")) <= 1
     working.open("total = ‸")
-    assert working.texts() == ["1"]
+    assert working.texts() == ["10"]
 
 
 def test_bytes_that_are_not_utf8_keep_their_width(editor, model):
-    model.script = "1\n"
+    model.script = "10\n"
     editor.start(encoding="utf-8")
     document = {"uri": "file:///a.py", "languageId": "python", "version": 1, "text": "café = x"}
     message = {"jsonrpc": "2.0", "method": "textDocument/didOpen", "params": {"textDocument": document}}
@@ -147,17 +147,17 @@ def test_native_output_never_reaches_the_protocol(tiny_model):
 
 
 def test_a_client_that_skips_initialized_still_gets_replies(editor, model):
-    model.script = "1\n"
+    model.script = "10\n"
     editor.call("initialize", {"capabilities": {}})
     editor.open("total = ‸")
-    assert editor.texts(invoked=True) == ["1"]
+    assert editor.texts(invoked=True) == ["10"]
 
 
 def test_capabilities_may_name_values_that_are_newer_than_the_server(editor, model):
-    model.script = "1\n"
+    model.script = "10\n"
     newer = {
         "general": {"positionEncodings": ["utf-7", "utf-16"]},
         "workspace": {"symbol": {"symbolKind": {"valueSet": [1, 999]}}, "workspaceEdit": {"failureHandling": "retry"}},
         "textDocument": {"inlineCompletion": {}, "hover": {"contentFormat": ["html"]}},
     }
-    assert editor.start(capabilities=newer, trace="compact").ready("total = ‸").texts() == ["1"]
+    assert editor.start(capabilities=newer, trace="compact").ready("total = ‸").texts() == ["10"]

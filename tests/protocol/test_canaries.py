@@ -1,7 +1,7 @@
-"""Invariant 11: text that is not permitted now is in no prompt, suggestion or new cache entry.
+"""Invariant 11: text that is not permitted now is in no prompt, index, suggestion or new cache entry.
 
-Each file holds a canary of its own, and the model writes out every canary that its prompt holds. What is permitted is
-worked out here by hand, without the product's rules.
+Each file holds a canary of its own, and the model writes out every canary that its prompt or its n-grams hold.
+What is permitted is worked out here by hand, without the product's rules.
 """
 
 import asyncio
@@ -16,17 +16,20 @@ import pytest
 from smol_lsp.inference.loading import loader
 from smol_lsp.inference.runtime.speed import Speed
 from smol_lsp.server.keystroke import completer, idle_work
-from support.scripted import ScriptedModel, readable
+from smol_lsp.server.workspace import index
+from support.scripted import ScriptedModel, evidence_text, readable
 from support.stored import stored_texts
 
 LINK, TARGET = "one/link.py", "one/private/a.py"
 NAMES = ["one/main.py", "one/src/b.py", "one/local.py", TARGET, LINK, "one/.env.py", "two/main.py", "two/src/b.py"]
+ON_DISK = {name: f"canary{9000 + number}z" for number, name in enumerate(NAMES) if name != LINK}
 # Each pattern, and the names within a root that it matches.
 PATTERNS = {"private/": {"private/a.py"}, "src/b.py": {"src/b.py"}, "local.py": {"local.py"}, "main.py": {"main.py"}}
 STEPS = {
     "ask": 6,
     "ask_again": 8,
     "pause": 5,
+    "wait_for_the_index": 3,
     "open": 4,
     "replace_a_canary": 2,
     "rename": 1,
@@ -53,8 +56,9 @@ class EchoingModel(ScriptedModel):
         self.read = []
         self.held = ()
 
-    def generate(self, prompt, *others, **options):
+    def generate(self, prompt, *others, evidence, **options):
         self.prefill(prompt.tokens, None)
+        self.read[-1] += evidence_text(evidence)
         self.script = "_".join(["x", *sorted(canaries(self.read[-1]))]) + "\n"
         return super().generate(prompt, *others, **options)
 
@@ -88,6 +92,9 @@ class Session:
     def start(self):
         for folder in (self.folder / "one/.git", self.folder / "two/.git", self.home):
             folder.mkdir(parents=True)
+        for name, canary in ON_DISK.items():
+            (self.folder / name).parent.mkdir(exist_ok=True)
+            (self.folder / name).write_text(canary)
         (self.folder / LINK).symlink_to(self.folder / TARGET)
         self.editor.start({"exclude": self.exclude["start"], "minConfidence": 0, "maxTokens": 400})
         self.editor.ready("‸", uri="untitled:start", language="lua")
@@ -147,6 +154,7 @@ class Session:
         assert bool(texts) == self.may_read(name)
         assert canaries("".join(texts)) <= self.permitted_for(name)
         self.seen["quoted"] += len(canaries("".join(texts))) > 1
+        self.seen["indexed"] += not canaries("".join(texts)).isdisjoint(ON_DISK.values())
         self.seen["refused"] += not texts
         self.last = name if texts else self.last
         self.check(name)
@@ -164,6 +172,9 @@ class Session:
         self.editor.run(end_the_pause(self.editor.server._completer._idle_work))
         self.check(self.last)
 
+    def wait_for_the_index(self):
+        self.editor.call("smol/idle")
+
     def check(self, asked=None):
         """All that the model read, and all that was stored, since the last check."""
         self.editor.until_idle()
@@ -178,7 +189,9 @@ class Session:
         if name not in self.opened or not self.may_read(name):
             return set()
         kin = (other for other in self.opened if self.project(other) == self.project(name))
-        return {self.opened[each] for each in (name, *filter(self.may_share, kin))}
+        closed = (other for other in ON_DISK if self.project(other) == self.project(name) in self.roots)
+        indexed = {ON_DISK[each] for each in filter(self.may_share, closed)}
+        return indexed | {self.opened[each] for each in (name, *filter(self.may_share, kin))}
 
     def may_read(self, name):
         patterns = self.ignore_files.get((name[:3], ".smolignore"), [])
@@ -215,6 +228,7 @@ def test_a_canary_that_is_not_permitted_goes_nowhere(seed, editor, tmp_path, hom
     session = Session(editor, model, tmp_path, home, chance)
     monkeypatch.setattr(loader, "load", lambda *arguments: loader.Loaded(model, "Scripted."))
     monkeypatch.setattr(completer, "_SPECULATE_AFTER_SECONDS", 0)
+    monkeypatch.setattr(index, "_GIVE_WAY_SECONDS", 0.001)
     # The session ends each pause itself, so that it can change permission first.
     monkeypatch.setattr(
         idle_work, "sleep", lambda _: session.pauses.append(asyncio.Event()) or session.pauses[-1].wait()
@@ -223,4 +237,5 @@ def test_a_canary_that_is_not_permitted_goes_nowhere(seed, editor, tmp_path, hom
     for step in chance.choices(list(STEPS), list(STEPS.values()), k=500):
         getattr(session, step)()
         session.check()
-    assert all(session.seen[what] >= 5 for what in ("quoted", "refused", "suggestions-v1", "snapshots-v1")), "too tame"
+    exercised = "quoted", "indexed", "refused", "suggestions-v1", "snapshots-v1"
+    assert all(session.seen[what] >= 5 for what in exercised), "too tame"

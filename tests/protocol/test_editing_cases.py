@@ -52,7 +52,7 @@ INSERTIONS = {
         "low = max(value, 0)\n    return low",
     ),
     "item-range-1": ('"${dest}/a\\ b" $1\n', '"${dest}/a\\ b" $1'),
-    "odd-text-1": ("2\ufeff.5\n", "2"),
+    "odd-text-1": ("20\ufeff.5\n", "20"),
     "eof-position-1": ("paths: 2\n", "paths: 2"),
     "eof-position-2": ("import os\n", "import os"),
 }
@@ -153,8 +153,8 @@ def bounds_the_prompt(scene):
     with pytest.MonkeyPatch.context() as patch:
         encode = Tokenizer.encode
         patch.setattr(Tokenizer, "encode", lambda self, text: encoded.append(len(text)) or encode(self, text))
-        editor = scene.begin("1", repeated + scene.text)
-        assert editor.texts() == ["1"]
+        editor = scene.begin("10", repeated + scene.text)
+        assert editor.texts() == ["10"]
     assert sum(encoded) < 100_000
     assert len(scene.model.prompts[0].tokens) <= scene.model.context_tokens
     assert scene.model.prompt_text.endswith(scene.text.split(CURSOR)[0])
@@ -194,13 +194,13 @@ def keeps_secrets(scene):
         assert editor.ask() == editor.ask(invoked=True) == []
         assert editor.why() == "excluded"
     assert scene.model.prompts == []
-    scene.model.script = "1\n"
+    scene.model.script = "10\n"
     suffix = ".sh" if name.startswith(".env") else ".txt"
     for language in languages[-1:]:
         editor.open(
             "SERVICE_TOKEN fake canary\nBACKUP_TOKEN=‸", uri=f"file:///project/notes{suffix}", language=language
         )
-        assert editor.texts() == ["1"]
+        assert editor.texts() == ["10"]
     assert "canary-" not in scene.model.prompt_text
     editor.until_idle()
 
@@ -238,11 +238,11 @@ def supersedes(scene):
 
 @case("kv-rollback-2")
 def follows_the_suffix(scene):
-    editor = scene.begin("2\n", diskCache=True)
-    assert editor.texts() == editor.texts(invoked=True) == ["2"]
-    scene.model.script = "5\n"
+    editor = scene.begin("20\n", diskCache=True)
+    assert editor.texts() == editor.texts(invoked=True) == ["20"]
+    scene.model.script = "50\n"
     editor.edit(editor.text.index("//"), editor.text.index("//") + 2, "%")
-    assert editor.texts() == editor.texts(invoked=True) == ["5"]
+    assert editor.texts() == editor.texts(invoked=True) == ["50"]
     assert "limit % step" in scene.model.prompt_text
 
 

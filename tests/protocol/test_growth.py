@@ -64,3 +64,31 @@ def test_it_is_not_announced_after(slow, model, reason):
     model.may_step.set()
     editor.until_idle()
     assert model.steps > len(BLOCK) and editor.notifications("smol/suggestionGrew") == []
+
+
+def test_a_sure_line_grows_into_the_next_and_tab_after_tab_needs_no_pass(editor, model):
+    lines = "first(a)\nsecond(b)\n", "third(c)\n", "fourth(d)\n", "fifth(e)\n"
+    # Each start is too unsure to join the lines before it, and sure enough once they are accepted.
+    parts = [(lines[0], 1.0), *((line, 0.6) for line in lines[1:])]
+    model.cache, model.speed = model, Speed([1], [1e-6])
+    model.reusable = model.prefill = model.release = lambda *arguments: 0
+    generate, asked = model.generate, []
+
+    def going_on(prompt, *arguments, is_idle_work=False, evidence):
+        written = editor.text.removeprefix("x = ").rstrip("\n")
+        done = sum(line.rstrip() in written for line in lines)
+        model.script = [("\n", 1.0), *parts[done:]] if done else parts
+        asked.append(is_idle_work)
+        return generate(prompt, *arguments)
+
+    model.generate = going_on
+    editor.start({"diskCache": False, "minConfidence": 0.4}, capabilities=OUR_CLIENTS).ready("x = ‸\n")
+    assert editor.texts() == ["first(a)"]
+    editor.call("smol/idle")
+    assert editor.notifications("smol/suggestionGrew")
+    assert editor.texts() == ["first(a)\nsecond(b)"]
+    for line in lines[1:]:
+        editor.tab()
+        assert editor.texts() == ["\n" + line.rstrip()]
+        editor.call("smol/idle")
+    assert asked.count(False) == 1

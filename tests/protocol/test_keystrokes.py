@@ -52,7 +52,7 @@ def test_work_starts_with_the_edit_and_the_request_joins_it(editor, model):
 
 @pytest.mark.parametrize("change", ["edit", "close", "switch off"])
 def test_an_answer_for_a_state_that_has_passed_is_empty(editor, model, change):
-    model.script = "1\n"
+    model.script = "10\n"
     editor.start(SETTINGS | {"trigger": "manual"}).open("total = ‸\nlater\n")
     model.may_step.clear()
     request = editor.start_asking(invoked=True)
@@ -67,15 +67,15 @@ def test_an_answer_for_a_state_that_has_passed_is_empty(editor, model, change):
 
 
 def test_a_block_follows_an_accept_and_one_line_follows_typing(editor, model):
-    model.script = "1\nsecond = 2\nthird = 3\n"
+    model.script = "10\nsecond = 2\nthird = 3\n"
     editor.start(SETTINGS).ready("first = ‸\n")
-    assert editor.tab() == "first = 1\n"
+    assert editor.tab() == "first = 10\n"
     model.script = "\nsecond = 2\nthird = 3\n"
     assert editor.texts() == ["\nsecond = 2\nthird = 3"]
 
 
 def test_an_automatic_request_does_not_wait_for_the_load(editor, model, monkeypatch):
-    model.script, load = "1\n", loader.load
+    model.script, load = "10\n", loader.load
     model.may_step.clear()
     monkeypatch.setattr(loader, "load", lambda *arguments: model.may_step.wait() and load(*arguments))
     editor.start(SETTINGS).open("total = ‸")
@@ -83,11 +83,11 @@ def test_an_automatic_request_does_not_wait_for_the_load(editor, model, monkeypa
     assert editor.ask() == []
     assert editor.why() == "loading"
     model.may_step.set()
-    assert editor.reply(waiting)["result"][0]["insertText"] == "1"
+    assert editor.reply(waiting)["result"][0]["insertText"] == "10"
 
 
 def test_debouncing_runs_the_model_for_the_last_key_only(editor, model):
-    model.script = "1\n"
+    model.script = "10\n"
     editor.start(SETTINGS | {"debounceMs": 1500}).ready("total = ‸")
     requests = [editor.type(char) or editor.start_asking() for char in "abc"]
     assert [len(editor.reply(request)["result"]) for request in requests] == [0, 0, 1]
@@ -102,13 +102,13 @@ def test_an_invoked_request_gives_three_distinct_items_with_the_greedy_one_first
 
 
 def test_reset_reloads_and_drops_the_caches(editor, model, home):
-    model.script = "1\n"
+    model.script = "10\n"
     editor.start().ready("total = ‸")
-    assert editor.texts() == ["1"]
-    model.script, since = "2\n", len(editor.messages)
+    assert editor.texts() == ["10"]
+    model.script, since = "20\n", len(editor.messages)
     editor.call("workspace/executeCommand", {"command": "smol.reset"})
     editor.wait_state("ready", since)
-    assert (editor.texts(), model.loads) == (["2"], 2)
+    assert (editor.texts(), model.loads) == (["20"], 2)
 
 
 def test_answers_outlive_the_server_only_with_the_disk_cache(model, home):
@@ -119,9 +119,9 @@ def test_answers_outlive_the_server_only_with_the_disk_cache(model, home):
             editor.until_idle()
             return texts
 
-    assert ask("1\n", diskCache=False) == ["1"]
+    assert ask("10\n", diskCache=False) == ["10"]
     assert not home.exists()
-    assert (ask("2\n"), ask("3\n")) == (["2"], ["2"])
+    assert (ask("20\n"), ask("30\n")) == (["20"], ["20"])
 
 
 def test_an_idle_model_is_unloaded_and_the_next_key_brings_it_back(editor, model):
@@ -170,7 +170,7 @@ def test_a_request_that_waits_for_the_load_is_released_by_an_edit(editor, model,
 @pytest.mark.parametrize("other_work", ["an edit", "a request"])
 @pytest.mark.parametrize("invoked", [True, False])
 def test_work_for_one_document_never_drops_a_request_in_another(editor, model, other_work, invoked):
-    model.script = "1\n"
+    model.script = "10\n"
     editor.start(SETTINGS).ready("started\n‸", uri="file:///project/build.py")
     log = editor.uri, editor.text, editor.cursor
     editor.open("total = ‸")
@@ -183,11 +183,11 @@ def test_work_for_one_document_never_drops_a_request_in_another(editor, model, o
         requests.append(editor.start_asking())
     editor.why()
     model.may_step.set()
-    assert all(editor.reply(request)["result"][0]["insertText"] == "1" for request in requests)
+    assert all(editor.reply(request)["result"][0]["insertText"] == "10" for request in requests)
 
 
 def test_a_request_interrupts_speculation_in_another_document(editor, model):
-    model.script = "1\n"
+    model.script = "10\n"
     editor.start(SETTINGS).ready("total = ‸")
     first = editor.uri, editor.text, editor.cursor
     editor.open("other = ‸", uri="file:///project/other.py")
@@ -199,29 +199,29 @@ def test_a_request_interrupts_speculation_in_another_document(editor, model):
     request = editor.start_asking()
     assert speculation.job.result.result(PATIENCE_SECONDS) is None
     model.may_step.set()
-    assert editor.reply(request)["result"][0]["insertText"] == "1"
+    assert editor.reply(request)["result"][0]["insertText"] == "10"
 
 
 def test_text_prefetched_under_old_settings_is_not_served(editor, model, monkeypatch):
     late = []
     monkeypatch.setattr(Worker, "look_ahead", lambda self, query, on_progress: late.append(on_progress) or Job())
-    model.script = "1\n"
+    model.script = "10\n"
     editor.start(SETTINGS).ready("total = ‸")
-    assert editor.texts() == ["1"]
+    assert editor.texts() == ["10"]
     editor.configure(promptStyle="plain")
     editor.why()
     late[0](Completion(pieces=(Piece("stale\n", 1),)))
-    assert editor.texts() == ["1"]
+    assert editor.texts() == ["10"]
 
 
 def test_a_key_looks_at_a_bounded_number_of_cells(editor, model, monkeypatch):
-    model.script = "1\n"
+    model.script = "10\n"
     editor.start(SETTINGS)
     for number in range(1500):
         editor.open(f"cell_{number} = ‸", uri=f"vscode-notebook-cell:/project/a.ipynb#W{number}")
     editor.wait_state("ready")
     looked_at, excerpt = [], context_window.excerpt
     monkeypatch.setattr(context_window, "excerpt", lambda cell: looked_at.append(cell) or excerpt(cell))
-    assert editor.texts() == ["1"]
+    assert editor.texts() == ["10"]
     assert model.prompt_text.endswith("cell_1498 = \n\ncell_1499 = ")
     assert len(set(looked_at)) == 200

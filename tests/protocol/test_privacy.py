@@ -16,7 +16,7 @@ PULLS = {"workspace": {"configuration": True}}
 @pytest.fixture
 def project(tmp_path, editor, model):
     """Two workspace folders. The second has a name that must be decoded only once."""
-    model.script = "1\n"
+    model.script = "10\n"
     one, two = tmp_path / "one", tmp_path / "C#"
     (one / "private").mkdir(parents=True)
     two.mkdir()
@@ -27,7 +27,7 @@ def project(tmp_path, editor, model):
 def is_quoted(editor, model, other, main, text=OTHER):
     editor.open(text, uri=other.as_uri())
     editor.open(MAIN, uri=main.as_uri())
-    assert editor.texts(invoked=True) == ["1"]
+    assert editor.texts(invoked=True) == ["10"]
     return "canary" in model.prompt_text
 
 
@@ -50,7 +50,7 @@ def test_a_git_ignored_file_gets_suggestions_and_feeds_no_other(editor, model, p
     (one / ".gitignore").write_text("local.py\n")
     assert not is_quoted(editor, model, one / "local.py", one / "main.py")
     editor.open(MAIN, uri=(one / "local.py").as_uri())
-    assert editor.texts() == ["1"]
+    assert editor.texts() == ["10"]
 
 
 def test_a_file_in_a_disabled_language_feeds_no_other(editor, model, project):
@@ -72,7 +72,7 @@ def test_a_folders_uri_is_decoded_once(editor, model, project):
     assert is_quoted(editor, model, two / "src/db.py", two / "main.py")
 
 
-def test_only_the_six_latest_files_of_the_language_are_quoted_and_none_is_read_from_disk(editor, model, project):
+def test_only_the_six_latest_files_of_the_language_are_quoted_and_no_closed_one(editor, model, project):
     one, _ = project
     (one / "closed.py").write_text(OTHER)
     for number in range(7):
@@ -115,14 +115,14 @@ def test_the_next_request_drops_what_another_file_no_longer_gives(editor, model,
     assert "canary" not in model.prompt_text
 
 
-def test_an_edit_elsewhere_in_a_quoted_file_costs_nothing(editor, model, project):
+def test_an_edit_elsewhere_in_a_quoted_file_costs_no_prefill(editor, model, project):
     one, _ = project
     text = OTHER.replace("‸", "".join(f"unrelated_{number}()\n" for number in range(20)))
     editor.open(text, uri=(one / "db.py").as_uri())
     editor.open(MAIN, uri=(one / "main.py").as_uri())
-    assert editor.texts() == ["1"] and "canary" in model.prompt_text
+    assert editor.texts() == ["10"] and "canary" in model.prompt_text
     editor.set_text((one / "db.py").as_uri(), text + "more()\n")
-    assert editor.texts() == ["1"] and len(model.prompts) == 1
+    assert editor.texts() == ["10"] and len(set(model.prompts)) == 1
 
 
 def test_an_answer_is_neither_sent_nor_stored_if_its_file_was_excluded_meanwhile(editor, model, project, home):
@@ -140,7 +140,7 @@ def test_an_answer_is_neither_sent_nor_stored_if_its_file_was_excluded_meanwhile
 
 
 def test_a_file_that_is_opened_before_its_folder_is_announced(editor, model, tmp_path):
-    model.script = "1\n"
+    model.script = "10\n"
     editor.start({"exclude": ["src/private/"]}).open(OTHER, uri=(tmp_path / "src/private/a.py").as_uri())
     assert editor.ask(invoked=True) == []
     editor.change_folders(added=[tmp_path])
@@ -148,7 +148,7 @@ def test_a_file_that_is_opened_before_its_folder_is_announced(editor, model, tmp
 
 
 def test_a_broken_settings_file_stops_everything_until_it_is_mended(model, home, request):
-    model.script = "1\n"
+    model.script = "10\n"
     home.mkdir()
     (home / "config.toml").write_text('exclude = ["private/"]\nenabled = True\n')
     editor = request.getfixturevalue("editor").start()
@@ -160,7 +160,7 @@ def test_a_broken_settings_file_stops_everything_until_it_is_mended(model, home,
     (home / "config.toml").write_text('exclude = ["private/"]\n')
     editor.notify("textDocument/didSave", {"textDocument": {"uri": (home / "config.toml").as_uri()}})
     editor.wait_state("ready")
-    assert editor.texts() == ["1"]
+    assert editor.texts() == ["10"]
     since = len(editor.messages)
     (home / "config.toml").write_text("enabled = false\n")
     editor.wait_state("off", since)
@@ -168,7 +168,7 @@ def test_a_broken_settings_file_stops_everything_until_it_is_mended(model, home,
 
 def test_nothing_is_suggested_until_the_editors_settings_come_however_late(editor, model, monkeypatch):
     monkeypatch.setattr(configuration, "_CLIENT_ANSWER_SECONDS", 0.01)
-    model.script = "1\n"
+    model.script = "10\n"
     editor.answers_at_once, editor.section = False, {"exclude": ["db.py"]}
     editor.start(capabilities=PULLS).open(MAIN, uri="file:///project/db.py")
     assert editor.ask(invoked=True) == []
@@ -178,12 +178,12 @@ def test_nothing_is_suggested_until_the_editors_settings_come_however_late(edito
     editor.wait_state("idle", since)
     assert (editor.ask(invoked=True), editor.why()) == ([], "excluded")
     editor.open(MAIN)
-    assert editor.texts(invoked=True) == ["1"]
+    assert editor.texts(invoked=True) == ["10"]
 
 
-@pytest.mark.parametrize(("code", "texts"), [(-32601, ["1"]), (-32603, [])])
+@pytest.mark.parametrize(("code", "texts"), [(-32601, ["10"]), (-32603, [])])
 def test_only_an_editor_that_has_no_settings_may_answer_with_an_error(editor, model, code, texts):
-    model.script = "1\n"
+    model.script = "10\n"
     editor.answers_at_once = False
     editor.start(capabilities=PULLS).open(MAIN)
     asked = editor.wait_for(lambda message: message.get("method") == "workspace/configuration")

@@ -11,6 +11,7 @@ import numpy as np
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.query import Options, Query
+from smol_lsp.inference.ranking.ngrams import comparable
 from smol_lsp.inference.runtime.session import read_logits
 from smol_lsp.inference.tokens.generate import Generation
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
@@ -34,12 +35,17 @@ def readable(tokens):
     )
 
 
+def evidence_text(evidence):
+    """All that its tables hold."""
+    original = bytes.maketrans(comparable(bytes(range(256))), bytes(range(256)))
+    tables = (*evidence.recent, *evidence.file, *evidence.project)
+    return b"".join(table.text for table in tables).translate(original).decode()
+
+
 class ScriptedModel:
     """`script` is text, or pairs of text and probability. It is written a byte at a time, then ended."""
 
     cache = None
-    # Unless this is set, its probabilities are the script's own.
-    is_ranked = False
     context_tokens = 640
     identity, device, precision = "scripted", "cpu", "float32"
 
@@ -59,6 +65,7 @@ class ScriptedModel:
 
     def generate(self, prompt, options, needs_text, cancel, is_idle_work=False, evidence=None):
         self.prompts.append(prompt)
+        self.evidence = evidence
         planned = [*((byte, 1.0) for byte in prompt.typed), *self._tokens()]
 
         def predict(tokens, healed, needs_logits):
@@ -78,8 +85,8 @@ class ScriptedModel:
             logits[token] = np.log(probability)
             return read_logits(logits)
 
-        evidence = evidence if self.is_ranked else None
-        return Generation(prompt, options, needs_text, self.tokenizer, predict, np.random.default_rng(0), evidence)
+        # Not re-ranked, so that its probabilities are the script's own.
+        return Generation(prompt, options, needs_text, self.tokenizer, predict, np.random.default_rng(0))
 
     def _tokens(self):
         controls = self.tokenizer.markup.control_tokens

@@ -1,7 +1,12 @@
 """Every value here is made up."""
 
-import pytest
+import string
 
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from smol_lsp.server.workspace import secrets
 from smol_lsp.server.workspace.secrets import without_secret_values
 
 
@@ -67,3 +72,15 @@ def test_a_bare_secret_in_configuration_is_left_out(text):
 )
 def test_code_about_secrets_stays(line):
     assert without_secret_values(line, has_bare_strings=False) == line
+
+
+@settings(max_examples=300)
+@given(
+    st.one_of(
+        st.from_regex(secrets._SECRET_WORD, alphabet=string.printable).map(lambda word: f'{word} = "abc"'),
+        st.from_regex(secrets._TELLING_SHAPE, alphabet=string.printable),
+        st.from_regex(r"(?:[A-Za-z+/]{5}[0-9]){3}|(?:[a-f-]{10}[0-9]){3}", fullmatch=True),
+    )
+)
+def test_the_quick_look_passes_no_line_that_the_full_one_would_stop(line):
+    assert secrets._read_line(line, True) == (False, False) or secrets._SUSPECT.search(line.casefold())
