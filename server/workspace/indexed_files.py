@@ -7,8 +7,9 @@ from typing import NamedTuple
 from smol_lsp.inference.ranking.ngrams import Ngrams, comparable
 from smol_lsp.server.workspace.crawl import Stamp, shareable_text
 
-# Sorting takes many times a batch's size in memory.
-_BATCH_BYTES = 2**19
+# Sorting takes many times a batch's size in memory, and each batch copies the table. So they grow with it.
+_LEAST_BATCH_BYTES = 2**16
+_BATCH_SHARE = 1 / 48
 # The table is made afresh once the gaps that changed files left are this large, and half its size.
 _LEAST_GAP_BYTES = 2**21
 
@@ -39,7 +40,7 @@ class IndexedFiles:
             give_way()
             batch[path] = comparable(shareable_text(path).encode())
             size += len(batch[path])
-            if size >= _BATCH_BYTES:
+            if size >= max(_LEAST_BATCH_BYTES, len(self.ngrams.text) * _BATCH_SHARE):
                 self._add(batch, found)
                 batch = {}
                 size = 0
