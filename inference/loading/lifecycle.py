@@ -1,17 +1,15 @@
 """Loads, unloads and rebuilds the engine, and says which state it is in. Runs on the worker thread."""
 
-import ctypes
 import gc
 import logging
-import sys
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from smol_lsp.inference.backend import BackendState, DeviceError, UnavailableError
 from smol_lsp.inference.cancel import CancelFlag, CancelledError
+from smol_lsp.inference.free_memory import return_free_memory
 from smol_lsp.inference.query import ModelConfig
 from smol_lsp.models.errors import describe
 from smol_lsp.models.progress import Progress
@@ -64,7 +62,7 @@ class Lifecycle:
             self._pause(describe(error))
             return
         self.engine = Engine(loaded.model, config.disk_cache)
-        _return_free_memory()
+        _collect_garbage()
         message = self._note + loaded.explanation
         warning = loaded.warning
         if not self.may_look_ahead():
@@ -125,7 +123,7 @@ class Lifecycle:
         if self.engine is not None:
             self.engine.close()
             self.engine = None
-            _return_free_memory()
+            _collect_garbage()
 
     def _forget_failures(self) -> None:
         self._failed_devices: set[str] = set()
@@ -140,9 +138,6 @@ def _log_without_its_text(error: Exception) -> None:
     _log.debug("%s", "".join(traceback.format_tb(error.__traceback__)))
 
 
-def _return_free_memory() -> None:
+def _collect_garbage() -> None:
     gc.collect()
-    if sys.platform == "linux":
-        # glibc keeps freed memory unless asked. Other C libraries have no such call.
-        with suppress(AttributeError):
-            ctypes.CDLL(None).malloc_trim(0)
+    return_free_memory()

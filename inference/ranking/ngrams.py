@@ -28,7 +28,7 @@ NAME_GOES_ON = bytes([_FIRST_IN_NAMES])
 # No UTF-8 text holds it, so it sorts after any way of going on, and a string with it occurs nowhere.
 PAST = b"\xff"
 # A table larger than this keeps only every so many of its keys.
-_MOST_KEYS = 2**15
+_MOST_KEYS = 2**16
 _PADDING = bytes(WIDTH)
 
 

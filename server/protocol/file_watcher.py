@@ -8,12 +8,11 @@ from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 from smol_lsp.inference.text.languages import SUFFIXES
-from smol_lsp.server.workspace.ignore_files import IGNORE_FILE
+from smol_lsp.server.workspace.ignore_files import IGNORE_FILES
 
 _PATTERNS = (
     "**/*.{" + ",".join(suffix.removeprefix(".") for suffix in SUFFIXES) + "}",
-    f"**/{IGNORE_FILE}",
-    "**/.gitignore",
+    *(f"**/{name}" for name in IGNORE_FILES),
     # A branch switch, which may change files of any other ending too.
     "**/.git/HEAD",
 )

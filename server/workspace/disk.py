@@ -1,7 +1,7 @@
 """Reads what permission depends on, and can tell cheaply whether any of it has changed since."""
 
 import os
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from pathlib import Path, PurePath
 from typing import TypeVar, cast
 
@@ -24,9 +24,9 @@ class Disk:
     def has_changed(self) -> bool:
         return any(look(path) != seen for (look, path), seen in self._seen.items())
 
-    def part(self, names: Container[str], most: int) -> "Disk":
-        """What it has seen of the files with these names: first those that are there, and then the topmost."""
-        keys = [(look, path) for look, path in self._seen if look is _content and PurePath(path).name in names]
+    def files_read(self, most: int) -> "Disk":
+        """At most this many: first those that are there, and then the topmost."""
+        keys = [(look, path) for look, path in self._seen if look is _content]
         keys.sort(key=lambda key: (self._seen[key] == b"", key[1].count(os.sep)))
         part = Disk()
         part._seen = {key: self._seen[key] for key in keys[:most]}

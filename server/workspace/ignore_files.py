@@ -14,7 +14,7 @@ from smol_lsp.server.workspace.disk import Disk, UnreadableError
 from smol_lsp.server.workspace.ignore_rules import Rules, is_ignored
 
 IGNORE_FILE = ".smolignore"
-IGNORE_FILES = (IGNORE_FILE, ".gitignore", "exclude", "ignore", ".gitignore_global")
+IGNORE_FILES = (IGNORE_FILE, ".gitignore")
 
 
 def repository_of(path: PurePath, disk: Disk) -> PurePath | None:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
+from smol_lsp.inference.free_memory import return_free_memory
 from smol_lsp.inference.ranking.ngrams import Ngrams
 from smol_lsp.server.workspace.crawl import Stamp, crawl
 from smol_lsp.server.workspace.disk import Disk
@@ -156,6 +157,8 @@ class Index:
                 job[1].indexed = None
                 job[1].files = IndexedFiles()
             del job
+            return_free_memory()
+        return_free_memory()
 
     def _next_scan(self) -> tuple[Scope, _State] | None:
         """None, and the thread ends, once nothing is indexed or the index has been unused for long enough."""

@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from smol_lsp.server.workspace.disk import Disk
 from smol_lsp.server.workspace.exclude_patterns import ExcludeList
-from smol_lsp.server.workspace.ignore_files import IGNORE_FILES, is_gitignored, is_smolignored, repository_of
+from smol_lsp.server.workspace.ignore_files import is_gitignored, is_smolignored, repository_of
 from smol_lsp.server.workspace.ignore_rules import ANY_FILE
 from smol_lsp.server.workspace.secrets import is_secret_file
 
@@ -64,7 +64,7 @@ class Permissions:
 
     def ignore_files_seen(self) -> Disk:
         """As many as another thread can afford to check for each key."""
-        return self._disk.part(IGNORE_FILES, _MOST_WATCHED_IGNORE_FILES)
+        return self._disk.files_read(_MOST_WATCHED_IGNORE_FILES)
 
     def _start_afresh(self, policy: Policy) -> None:
         self._policy = policy
