@@ -66,3 +66,15 @@ def test_the_first_file_is_held_to_an_anchored_pattern(tmp_path, with_model):
         until(lambda: nvim.lua("return #vim.lsp.get_clients({ bufnr = 0 })"), 1)
         nvim.type_below()
         until(nvim.last_reason, "excluded")
+
+
+def test_only_a_project_is_given_to_the_server_to_read(tmp_path, with_model):
+    for name in ("cloned/.git/HEAD", "unpacked/go.mod"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+    with neovim.running(snippet("Neovim", "lua"), tmp_path, with_model) as nvim:
+        until(lambda: nvim.lua("return #vim.lsp.get_clients({ bufnr = 0 })"), 1)
+        nvim.command("edit cloned/a.py")
+        nvim.command("cd unpacked | edit b.go")
+        folders = [str(tmp_path / "cloned"), str(tmp_path / "unpacked")]
+        until(lambda: nvim.lua("return vim.lsp.buf.list_workspace_folders()"), folders)

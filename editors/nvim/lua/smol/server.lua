@@ -5,6 +5,7 @@ local config = require('smol.config')
 local M = {}
 
 local REPOSITORY = vim.fs.normalize(vim.fs.abspath(debug.getinfo(1, 'S').source:sub(2)) .. '/../../../../..')
+local PROJECT_MARKERS = { '.hg', '.jj', '.svn', 'Cargo.toml', 'go.mod', 'package.json', 'pyproject.toml' }
 
 --- The last `smol/status`, or the plugin's own where no server runs.
 M.status = { state = 'idle', message = 'The server starts with the first file.' }
@@ -47,8 +48,21 @@ function M.missing_program()
   end
 end
 
+--- The server reads a project's files, and Neovim may have been started anywhere, such as in Downloads.
+---@return string?
+local function current_project()
+  local folder = vim.fn.getcwd()
+  local is_marked = vim.iter(PROJECT_MARKERS):any(function(name)
+    return vim.uv.fs_stat(vim.fs.joinpath(folder, name)) ~= nil
+  end)
+  return is_marked and folder or nil
+end
+
 local function announce_project(client, buffer)
-  local root = vim.fs.root(buffer, '.git') or vim.fn.getcwd()
+  local root = vim.fs.root(buffer, '.git') or current_project()
+  if not root then
+    return
+  end
   client.workspace_folders = client.workspace_folders or {}
   for _, known in ipairs(client.workspace_folders) do
     if known.name == root then
