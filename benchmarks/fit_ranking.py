@@ -72,6 +72,7 @@ def main() -> None:
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--device", default="cpu", choices=["cpu", "webgpu"], help="one that returns all logits")
     parser.add_argument("--check", action="store_true")
+    parser.add_argument("--without", action="append", default=[], choices=["edits"], help="left out of the prompt")
     parser.add_argument("--output", type=Path, default=Path(__file__).parents[1] / "inference/ranking/weights.toml")
     arguments = parser.parse_args()
     contexts = CONTEXTS[:1] if arguments.check else CONTEXTS
@@ -80,7 +81,7 @@ def main() -> None:
     gathered: list[Example] = []
     for repository in arguments.repositories:
         for number, case in enumerate(cases(repository, arguments.since, arguments.characters)):
-            passage = forced(case, model.tokenizer, contexts[number % len(contexts)])
+            passage = forced(case, model.tokenizer, contexts[number % len(contexts)], frozenset(arguments.without))
             predicted = steps(passage, _logits(model, passage), model.tokenizer)
             evidence = [query.evidence for query in case.queries] if arguments.check else varied_evidence(case)
             gathered += examples(passage, predicted, evidence, model.tokenizer)

@@ -56,7 +56,7 @@ def cases(repository: Path, since: str | None, characters: int) -> Iterator[Case
             yield from _replay(change, workspace, checkout)
 
 
-def forced(case: Case, tokenizer: Tokenizer, budget: int, without: frozenset[str] = frozenset()) -> Forced:
+def forced(case: Case, tokenizer: Tokenizer, budget: int, without: frozenset[str]) -> Forced:
     query = replace(case.queries[0], options=Options(without=without))
     frame = make_frame(query, tokenizer.markup, tokenizer.encode, budget)
     before = query.before[frame.start :]

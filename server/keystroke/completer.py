@@ -1,6 +1,7 @@
 """One keystroke's policy: whether to answer, and from where."""
 
 import asyncio
+import threading
 import time
 import zlib
 from collections.abc import Callable, Iterable
@@ -247,6 +248,9 @@ class Completer:
         loop = asyncio.get_running_loop()
         running = _Running(query, time.monotonic(), self._backend.submit(query, priority), loop.create_future())
         self._running[query.document] = running
+        answered = threading.Event()
+        self._workspace.index.give_way_until(answered)
+        running.job.result.add_done_callback(lambda _: answered.set())
         running.job.result.add_done_callback(lambda _: loop.call_soon_threadsafe(self._finished, running))
         return running
 

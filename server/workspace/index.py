@@ -76,6 +76,8 @@ class Index:
         self._is_scanning = False
         self._used_at = 0.0
         self._kept_seconds = 0.0
+        self._answered = threading.Event()
+        self._answered.set()
 
     def find(self, scope: Scope, near: PurePath, policy: Policy, kept_seconds: float) -> Ngrams | None:
         """What is ready and still permitted. It never waits for a scan, but asks for one where that is due."""
@@ -94,6 +96,10 @@ class Index:
                 self._doubt(state)
             return None
         return indexed.ngrams if indexed else None
+
+    def give_way_until(self, answered: threading.Event) -> None:
+        """At a cold position, the model needs the cores for long after the key."""
+        self._answered = answered
 
     def files_changed(self, paths: Iterable[PurePath]) -> None:
         with self._lock:
@@ -188,6 +194,7 @@ class Index:
             state.scanned_at = time.monotonic()
 
         def give_way() -> None:
+            self._answered.wait()
             time.sleep(max(self._used_at + _GIVE_WAY_SECONDS - time.monotonic(), 0))
             if self._states.get(scope) is not state:
                 raise _AbandonedError

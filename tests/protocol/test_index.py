@@ -182,6 +182,22 @@ def test_a_request_does_not_wait_for_it(project, monkeypatch):
     assert project.known() == {"a"}
 
 
+def test_it_leaves_the_cores_to_the_model_until_that_has_answered(project, monkeypatch):
+    project.start({}).known()
+    has_read = threading.Event()
+    monkeypatch.setattr(indexed_files, "shareable_text", lambda _: has_read.set() or "canary_a")
+    project.model.started.clear()
+    project.model.may_step.clear()
+    request = project.editor.start_asking(invoked=True)
+    assert project.model.started.wait(PATIENCE_SECONDS)
+    project.write({"a.py": ""})
+    project.tell("a.py")
+    assert not has_read.wait(0.5)
+    project.model.may_step.set()
+    project.editor.reply(request)
+    assert project.known() == {"a"}
+
+
 @pytest.mark.parametrize("limit", [("MOST_FILES", 3), ("MOST_BYTES", 3 * len("canary_0") + 1)])
 def test_past_the_limit_the_nearest_files_are_kept(project, monkeypatch, limit):
     monkeypatch.setattr(index, *limit)
