@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from smol_lsp.server.keystroke import completer
 from smol_lsp.server.workspace import index, indexed_files
 from support.editor import PATIENCE_SECONDS, folders, spawned
 from support.scripted import evidence_text
@@ -39,6 +40,15 @@ class Project:
         self.known_now()
         self.editor.call("smol/idle")
         return self.known_now()
+
+    def start_held_request(self):
+        """The model has begun, and waits for `may_step`."""
+        self.editor.until_idle()
+        self.model.started.clear()
+        self.model.may_step.clear()
+        request = self.editor.start_asking(invoked=True)
+        assert self.model.started.wait(PATIENCE_SECONDS)
+        return request
 
     def tell(self, *names):
         changes = [{"uri": (self.folder / name).as_uri(), "type": 2} for name in names]
@@ -172,6 +182,17 @@ def test_an_answer_ranked_by_a_file_is_not_served_once_that_is_excluded(project)
     assert project.editor.texts() == ["value"]
 
 
+def test_nor_is_one_whose_file_was_excluded_while_the_model_ran(project, monkeypatch):
+    monkeypatch.setattr(completer, "_FRESH_SECONDS", 0)
+    project.start({"a.py": "canary_private"}).known()
+    project.model.script = "canary_private\n"
+    request = project.start_held_request()
+    project.write({".smolignore": "a.py"})
+    project.model.script = "value\n"
+    project.model.may_step.set()
+    assert [item["insertText"] for item in project.editor.reply(request)["result"]] == ["value"]
+
+
 def test_a_request_does_not_wait_for_it(project, monkeypatch):
     is_reading, may_read = threading.Event(), threading.Event()
     monkeypatch.setattr(indexed_files, "shareable_text", lambda _: is_reading.set() or (may_read.wait() and "canary_a"))
@@ -186,10 +207,7 @@ def test_it_leaves_the_cores_to_the_model_until_that_has_answered(project, monke
     project.start({}).known()
     has_read = threading.Event()
     monkeypatch.setattr(indexed_files, "shareable_text", lambda _: has_read.set() or "canary_a")
-    project.model.started.clear()
-    project.model.may_step.clear()
-    request = project.editor.start_asking(invoked=True)
-    assert project.model.started.wait(PATIENCE_SECONDS)
+    request = project.start_held_request()
     project.write({"a.py": ""})
     project.tell("a.py")
     assert not has_read.wait(0.5)
