@@ -26,7 +26,7 @@ from smol_lsp.models.sources.locate import export_file
 _log = logging.getLogger(__name__)
 
 # The default context, by the least prefill rate in tokens a second that earns it.
-_CONTEXT_BY_RATE = ((1500, 2048), (150, 1024), (0, 640))
+_CONTEXT_BY_RATE = ((1500, 2048), (500, 1024), (0, 640))
 _SLOT_BUDGET_BYTES = 180 * 2**20
 _MOST_SLOTS = 4
 # Healing and drafts may run this far past the prompt and the answer.
