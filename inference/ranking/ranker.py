@@ -45,5 +45,9 @@ def rerank(
     scores = log_probabilities(probabilities)
     scores += fitted_weights().adjustments(features(written, typed, spellings, scores, evidence))
     shares = np.exp(scores - scores.max())
-    ranked: Floats = shares[:-1] / shares.sum()
+    # A bare space leads to a number, which is mostly new. N-grams can't tell it from the start of any other word.
+    is_space = np.array([spelling == b" " for spelling in spellings])
+    shares[:-1][is_space] = 0
+    left = max(1 - float(probabilities[is_space].sum()), 0)
+    ranked: Floats = np.where(is_space, probabilities, shares[:-1] / shares.sum() * left)
     return ranked

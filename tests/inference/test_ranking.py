@@ -29,6 +29,14 @@ def ranked(written, chances, evidence):
     return dict(zip(chances, rerank(written, b"", list(chances), probabilities, evidence), strict=True))
 
 
+@pytest.mark.parametrize("typed", [b"", b" "])
+def test_the_space_before_a_number_keeps_the_models_probability(typed):
+    evidence = Evidence(recent=(Ngrams.of("one = 1\ntwo = 2\nthree = 3\nfour = 4\n"),))
+    probabilities = np.array([0.99, 0.003, 0.002], np.float32)
+    shares = rerank(b"four = 4\nfive =", typed, [b" ", b" five", b" one"], probabilities, evidence)
+    assert shares[0] == pytest.approx(0.99) and shares.sum() <= 1
+
+
 def test_features_count_what_their_names_say():
     evidence = Evidence(file=(Ngrams.of("x = self.total\n    y = self.totals\nz = other.total + self.size\n"),))
     scores = log_probabilities(np.array([0.5, 0.2], np.float32))
