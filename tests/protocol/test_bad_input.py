@@ -135,7 +135,7 @@ def test_the_servers_text_always_equals_the_editors(encoding):
 def test_native_output_never_reaches_the_protocol(tiny_model):
     noisy = (
         "import os, sys; from smol_lsp.inference.loading import lifecycle as l; from smol_lsp.server.cli import main;"
-        "l._return_free_memory = lambda: (os.write(1, b'native noise'), print('python noise', flush=True)); main()"
+        "l.return_free_memory = lambda: (os.write(1, b'native noise'), print('python noise', flush=True)); main()"
     )
     with spawned("--verbose", command=[sys.executable, "-c", noisy], stderr=subprocess.PIPE) as editor:
         editor.start({"model": tiny_model}).open("canary_total = ‸")

@@ -248,7 +248,7 @@ def test_it_is_dropped_when_the_model_would_be_unloaded(project):
 @pytest.mark.real_model
 def test_the_real_model_takes_a_name_from_a_closed_file(tmp_path):
     (tmp_path / "exceptions.py").write_text("class BadOptionUsage(Exception):\n    pass\n")
-    (tmp_path / "core.py").write_text("def check(name):\n    raise BadOptionUsage(name)\n")
+    (tmp_path / "core.py").write_text("from .exceptions import BadOptionUsage\n\nraise BadOptionUsage(name)\n")
     with spawned() as editor:
         editor.start({"diskCache": False, "device": "cpu"}, workspaceFolders=folders(tmp_path))
         editor.ready("import sys\n\nfrom .exceptions import Bad‸\n", uri=(tmp_path / "parser.py").as_uri())

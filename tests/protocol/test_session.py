@@ -81,7 +81,8 @@ async def test_a_cancelled_request_is_answered_and_the_next_works(client, tiny_m
 
 @pytest.mark.real_model
 async def test_thirty_keys_with_the_real_model(client):
-    await start(client, "def mean(values):\n    \n", minConfidence=0, multiline="never")
+    below = "\n\ndef total(values):\n    return sum(values)\n"
+    await start(client, "def mean(values):\n    \n" + below, minConfidence=0, multiline="never")
     assert "values" in (await ask(client, 1, 4))[0].insert_text
     typed, requests = "return sum(values) / len(value", []
     for count, char in enumerate(typed, 1):
