@@ -202,6 +202,8 @@ def test_a_block_grows_while_the_user_pauses(nvim):
         "_G.drawn = {}; local ghost = require('smol.ghost'); local draw = ghost.draw;"
         "ghost.draw = function(shown, ...) table.insert(_G.drawn, shown.text); draw(shown, ...) end"
     )
+    # Where the gate cuts a real model's block depends on what earlier tests left open and edited.
+    nvim.lua("require('smol').configure({ minConfidence = 0 })")
     nvim.type_below("", sample.BLOCK_ABOVE)
     until(nvim.ghost, sample.BLOCK)
     drawn = [text for text in dict.fromkeys(nvim.lua("return _G.drawn")) if sample.BLOCK.startswith(text)]

@@ -164,7 +164,10 @@ def test_a_brace_brings_its_closer(code):
     until(path.read_text, lambda text: text.endswith(sample.BRACE_GHOST + "\n\t\n}"))
 
 
-def test_a_block_grows_while_the_user_pauses(code):
+def test_a_block_grows_while_the_user_pauses(code, request):
+    # Where the gate cuts a real model's block depends on what earlier tests left open and edited.
+    code.set_machine_settings({"smol.minConfidence": 0})
+    request.addfinalizer(lambda: code.set_machine_settings({}))
     path = code.folder / "project/clean.py"
     path.write_text("\n".join(sample.BLOCK_ABOVE))
     code.open(path.name)

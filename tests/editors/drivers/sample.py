@@ -26,8 +26,7 @@ def _body(colour):
 
 
 _FUNCTIONS = "".join(
-    f"def clean_{each}({each}, options):\n    {_body(each)}\n\n\n"
-    for each in ("red", "green", "blue", "black", "brown")
+    f"def clean_{each}({each}, options):\n    {_body(each)}\n\n\n" for each in ("red", "green", "blue")
 )
 BLOCK_ABOVE = f"{_FUNCTIONS}def clean_white(white, options):".split("\n")
 BLOCK = _body("white")
