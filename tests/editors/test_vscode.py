@@ -172,10 +172,19 @@ def test_a_block_grows_while_the_user_pauses(code, request):
     path.write_text("\n".join(sample.BLOCK_ABOVE))
     code.open(path.name)
     code.page.locator(".editor-scrollable:visible").first.click()
-    code.press("Control+End", "Enter")
     # The page holds the first line apart from the others, so only the lengths are compared.
     lengths = []
-    until(lambda: lengths.append(len("".join(code.ghost().split()))) or lengths[-1], len("".join(sample.BLOCK.split())))
+
+    def start_the_body():
+        # Again, if the setting had not yet reached the server.
+        code.press("Control+z", "Control+End", "Enter")
+        lengths.clear()
+
+    def length():
+        lengths.append(len("".join(code.ghost().split())))
+        return lengths[-1]
+
+    until_after(start_the_body, length, len("".join(sample.BLOCK.split())))
     assert len(set(lengths) - {0}) > 1 and lengths == sorted(lengths)
     code.press("Tab")
     until(path.read_text, lambda text: text.endswith("    " + sample.BLOCK))
