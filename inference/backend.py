@@ -4,12 +4,14 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Literal, Protocol
+from typing import Generic, Literal, Protocol, TypeVar
 
 from smol_lsp.inference.cancel import CancelFlag
+from smol_lsp.inference.edit_query import EditAnswer, EditQuery, NextEdit
 from smol_lsp.inference.query import Completion, ModelConfig, Query
 from smol_lsp.models.errors import SmolError
 
+Result = TypeVar("Result")
 # Told all that has been prefetched so far.
 OnProgress = Callable[[Completion], object]
 
@@ -43,14 +45,15 @@ class Priority(IntEnum):
     REQUEST = 0
     # An edit announced a request that has not come yet.
     SPECULATION = 1
-    IDLE = 2
+    NEXT_EDIT = 2
+    IDLE = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class Job(Generic[Result]):
     """`result` is always set: to None when the job was cancelled, or failed, or is idle work."""
 
-    result: Future[Completion | None] = field(default_factory=Future)
+    result: Future[Result | None] = field(default_factory=Future)
     cancel: CancelFlag = field(default_factory=CancelFlag)
 
 
@@ -61,18 +64,23 @@ class Backend(Protocol):
 
     def start_loading(self) -> None: ...
 
-    def submit(self, query: Query, priority: Priority) -> Job: ...
+    def submit(self, query: Query, priority: Priority) -> Job[Completion]: ...
 
-    def promote(self, job: Job) -> bool:
+    def promote(self, job: Job[Completion]) -> bool:
         """Makes speculation a request. False where it was interrupted already."""
 
-    def save_answer(self, query: Query) -> Job:
+    def find_edit(self, query: EditQuery) -> Job[EditAnswer]: ...
+
+    def look_past_edit(self, query: EditQuery, edit: NextEdit) -> Job[None]:
+        """Idle work: prepares the answer that is wanted once `edit` is accepted."""
+
+    def save_answer(self, query: Query) -> Job[None]:
         """Idle work: stores the last answer, if `query` still permits what it was made from."""
 
-    def look_ahead(self, query: Query, on_progress: OnProgress) -> Job:
+    def look_ahead(self, query: Query, on_progress: OnProgress) -> Job[None]:
         """Idle work: computes what is likely to be asked after `query`."""
 
-    def save_kv_snapshot(self, query: Query) -> Job:
+    def save_kv_snapshot(self, query: Query) -> Job[None]:
         """Idle work, which can't be interrupted."""
 
     def unload(self) -> None: ...

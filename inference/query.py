@@ -63,7 +63,7 @@ class Passage:
 @dataclass(frozen=True)
 class PromptPart:
     # "restored" is all that comes before the prefix, in a KV snapshot that doesn't list its parts.
-    kind: Literal["template", "suffix", "passage", "name", "lead-in", "prefix", "restored"]
+    kind: Literal["template", "suffix", "passage", "name", "lead-in", "prefix", "restored", "edit"]
     text: str
     # Empty for the model's own markers and template.
     source: str = ""

@@ -6,11 +6,12 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Generic
 
-from smol_lsp.inference.backend import BackendState, Job, OnProgress, Priority
+from smol_lsp.inference.backend import BackendState, Job, OnProgress, Priority, Result
 from smol_lsp.inference.cancel import CancelFlag, CancelledError
 from smol_lsp.inference.completion import disk_cache
+from smol_lsp.inference.edit_query import EditAnswer, EditQuery, NextEdit
 from smol_lsp.inference.loading.lifecycle import Lifecycle
 from smol_lsp.inference.query import Completion, ModelConfig, Query
 
@@ -18,16 +19,15 @@ if TYPE_CHECKING:
     from smol_lsp.inference.completion.engine import Engine
 
 _Step = Callable[[], object]
-_Work = Callable[["Engine", CancelFlag], Completion | None]
 
 
 @dataclass(eq=False)
-class _Entry:
+class _Entry(Generic[Result]):
     priority: Priority
-    work: _Work
+    work: Callable[["Engine", CancelFlag], Result]
     # Asked for by hand, so worth a load even while loading is paused.
     is_invoked: bool = False
-    job: Job = field(default_factory=Job)
+    job: Job[Result] = field(default_factory=Job)
 
 
 class Worker:
@@ -41,7 +41,7 @@ class Worker:
         self._wants_model = False
         self._load_flag = CancelFlag()
         # The jobs that are waiting or running, oldest first.
-        self._queue: list[_Entry] = []
+        self._queue: list[_Entry[Any]] = []
         self._last_used = time.monotonic()
         self._closed = False
         # A daemon, so that no download, build or pass keeps the process from exiting.
@@ -62,10 +62,10 @@ class Worker:
             self._last_used = time.monotonic()
             self._lock.notify()
 
-    def submit(self, query: Query, priority: Priority) -> Job:
+    def submit(self, query: Query, priority: Priority) -> Job[Completion]:
         return self._enqueue(_Entry(priority, lambda engine, cancel: engine.complete(query, cancel), query.invoked))
 
-    def promote(self, job: Job) -> bool:
+    def promote(self, job: Job[Completion]) -> bool:
         with self._lock:
             if job.cancel.is_set():
                 return False
@@ -75,10 +75,16 @@ class Worker:
             self._interrupt_below(Priority.REQUEST)
             return True
 
-    def save_answer(self, query: Query) -> Job:
+    def find_edit(self, query: EditQuery) -> Job[EditAnswer]:
+        return self._enqueue(_Entry(Priority.NEXT_EDIT, lambda engine, cancel: engine.edits.find(query, cancel)))
+
+    def look_past_edit(self, query: EditQuery, edit: NextEdit) -> Job[None]:
+        return self._enqueue(_Entry(Priority.IDLE, lambda engine, cancel: engine.edits.look_ahead(query, edit, cancel)))
+
+    def save_answer(self, query: Query) -> Job[None]:
         return self._enqueue(_Entry(Priority.IDLE, lambda engine, _: engine.save_answer(query)))
 
-    def look_ahead(self, query: Query, on_progress: OnProgress) -> Job:
+    def look_ahead(self, query: Query, on_progress: OnProgress) -> Job[None]:
         def work(engine: "Engine", cancel: CancelFlag) -> None:
             if self._lifecycle.may_look_ahead():
                 engine.prefetch(query, cancel, on_progress)
@@ -87,7 +93,7 @@ class Worker:
 
         return self._enqueue(_Entry(Priority.IDLE, work))
 
-    def save_kv_snapshot(self, query: Query) -> Job:
+    def save_kv_snapshot(self, query: Query) -> Job[None]:
         return self._enqueue(_Entry(Priority.IDLE, lambda engine, _: engine.planner.save(query)))
 
     def unload(self) -> None:
@@ -110,7 +116,7 @@ class Worker:
             self._closed = True
         self._thread.join()
 
-    def _enqueue(self, entry: _Entry) -> Job:
+    def _enqueue(self, entry: _Entry[Result]) -> Job[Result]:
         with self._lock:
             self._interrupt_below(entry.priority)
             self._queue.append(entry)
@@ -169,13 +175,13 @@ class Worker:
                     for entry in self._queue:
                         entry.is_invoked = False
 
-    def _do(self, entry: _Entry) -> None:
-        completion = None
+    def _do(self, entry: _Entry[Any]) -> None:
+        result = None
         try:
             entry.job.cancel.check()
             if self._lifecycle.engine is not None:
-                completion = entry.work(self._lifecycle.engine, entry.job.cancel)
-            if completion is not None:
+                result = entry.work(self._lifecycle.engine, entry.job.cancel)
+            if result is not None:
                 self._lifecycle.answered()
         except CancelledError:
             pass
@@ -185,4 +191,4 @@ class Worker:
         finally:
             with self._lock:
                 self._queue.remove(entry)
-            entry.job.result.set_result(completion)
+            entry.job.result.set_result(result)

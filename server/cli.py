@@ -104,6 +104,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     evaluate.add_argument("--since", type=_day, metavar="YYYY-MM-DD", help="with --commits: leave out earlier ones")
     evaluate.add_argument("--characters", type=_positive, metavar="N", help="with --commits: how much to type (3,000)")
+    evaluate.add_argument("--hunks", type=_positive, metavar="N", help="with --commits: how many to change (100)")
+    evaluate.add_argument("--only", choices=["completions", "next-edits"], help="with --commits: measure just this")
     evaluate.add_argument("--cursors", type=_positive, help="how many (600 in source, all of HumanEval)")
     evaluate.add_argument("--seed", type=int, default=0)
     evaluate.add_argument(
@@ -128,7 +130,8 @@ def _parser() -> argparse.ArgumentParser:
 def _choose_evaluation(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
     if bool(arguments.paths) == bool(arguments.commits):
         parser.error("eval takes either PATH or --commits REPO")
-    others = ("cursors", "without", "stale_lines", "first_lines") if arguments.commits else ("since", "characters")
+    for_cursors = "cursors", "without", "stale_lines", "first_lines"
+    others = for_cursors if arguments.commits else ("since", "characters", "hunks", "only")
     if given := [name for name in others if getattr(arguments, name)]:
         flag = "--" + given[0].replace("_", "-")
         parser.error(f"{flag} has no effect {'with' if arguments.commits else 'without'} --commits")

@@ -11,6 +11,7 @@ from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.completion.kv_snapshots import KvSnapshots
 from smol_lsp.inference.completion.planner import Planner
 from smol_lsp.inference.completion.stored_answers import StoredAnswers
+from smol_lsp.inference.edits.finder import EditFinder
 from smol_lsp.inference.model.interface import Model
 from smol_lsp.inference.query import END_OF_TEXT, Completion, Evidence, Piece, Query, Suggestion, Usage
 from smol_lsp.inference.text.cursor import Cursor, read_cursor
@@ -41,6 +42,7 @@ class Engine:
         self._answers = StoredAnswers(model.identity) if disk_cache else None
         self._snapshots = KvSnapshots(model) if disk_cache else None
         self.planner = Planner(model, self._snapshots)
+        self.edits = EditFinder(model.aside)
 
     def complete(self, query: Query, cancel: CancelFlag, on_pieces: OnPieces | None = None) -> Completion:
         started = time.perf_counter()

@@ -43,6 +43,21 @@ class RemoteModel:
             self._takes_ids = False
             list(self.chunks(*trial))
 
+    @property
+    def aside(self) -> "RemoteModel":
+        return self
+
+    def score(self, prompt: tuple[int, ...], answer: tuple[int, ...], cancel: CancelFlag) -> float:
+        """Not every server scores a prompt, so this asks whether the model would write `answer` by itself."""
+        wanted = self.tokenizer.spell(answer).decode(errors="replace")
+        probability, written = 1.0, ""
+        for chunk in self.chunks(prompt, Options(max_tokens=2 * len(answer)), cancel):
+            probability *= chunk.probability
+            written += chunk.text
+            if len(written) >= len(wanted) or not wanted.startswith(written):
+                break
+        return probability if written.startswith(wanted) else 0.0
+
     def generate(
         self,
         prompt: Prompt,

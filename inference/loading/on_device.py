@@ -15,7 +15,7 @@ from smol_lsp.inference.runtime import export_session, providers
 from smol_lsp.inference.runtime.device import DEVICES, Device, Refusal
 from smol_lsp.inference.runtime.kv_cache import KvCache
 from smol_lsp.inference.runtime.session import Session
-from smol_lsp.inference.runtime.speed import LONGEST_TIMED, Speed, measure
+from smol_lsp.inference.runtime.speed import Speed, measure
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 from smol_lsp.models import store
 from smol_lsp.models.bundle import TOKENIZER_ONLY, Bundle
@@ -31,6 +31,7 @@ _SLOT_BUDGET_BYTES = 180 * 2**20
 _MOST_SLOTS = 4
 # Healing and drafts may run this far past the prompt and the answer.
 _SPARE_ROWS = 80
+_ASIDE_TOKENS = 432
 _TIMED_TEXT = "def area(width, height):"
 
 
@@ -103,17 +104,20 @@ def _open(bundle: Bundle, device: Device, config: ModelConfig, report: Report) -
     room = shape.positions - MOST_ANSWER_TOKENS - _SPARE_ROWS - session.padding
     if room < 64:
         raise SmolError(f"The model's context of {shape.positions} tokens is too short. Choose another.")
-    trial = session.allocate(LONGEST_TIMED + session.padding)
+    # The checks and the timing use the buffer that next edits get afterwards.
+    trial = session.allocate(_ASIDE_TOKENS + _SPARE_ROWS + session.padding)
     probe_ids = tokenizer.encode(_TIMED_TEXT) if export else providers.check_output(session, trial, bundle)
     speed = measure(session, trial, probe_ids)
     context = min(config.context_tokens or _default_context(speed), room)
     slot_bytes = 2 * shape.layers * shape.kv_heads * shape.head_size * context * np.dtype(shape.activations).itemsize
-    # Captured graphs are tied to one buffer, and CUDA refills it faster than a key is typed.
+    # Each buffer needs its own captured graphs, and CUDA refills one faster than a key is typed.
     slots = 1 if device.captures_graphs else min(max(math.floor(_SLOT_BUDGET_BYTES / slot_bytes), 2), _MOST_SLOTS)
-    kv = KvCache(session, context + MOST_ANSWER_TOKENS + _SPARE_ROWS, slots)
+    capacity = context + MOST_ANSWER_TOKENS + _SPARE_ROWS + session.padding
+    kv = KvCache(session, [session.allocate(capacity) for _ in range(slots)])
     if device.captures_graphs:
         speed = measure(session, kv.slots[0].buffer, probe_ids)
-    return LocalModel(bundle, device, tokenizer, kv, speed, context)
+    aside = LocalModel(bundle, device, tokenizer, KvCache(session, [trial]), speed, _ASIDE_TOKENS)
+    return LocalModel(bundle, device, tokenizer, kv, speed, context, aside)
 
 
 def _open_export(path: Path, bundle: Bundle, device: Device, threads: int | None) -> tuple[Session, Bundle]:

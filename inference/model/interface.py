@@ -47,6 +47,13 @@ class Model(Protocol):
     @property
     def cache(self) -> Cache | None: ...
 
+    @property
+    def aside(self) -> "Model":
+        """The same model for short prompts, which leaves what this one has cached alone."""
+
+    def score(self, prompt: tuple[int, ...], answer: tuple[int, ...], cancel: CancelFlag) -> float:
+        """The probability that `answer` follows. A cancel stops it at once."""
+
     def generate(
         self,
         prompt: Prompt,

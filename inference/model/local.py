@@ -1,5 +1,6 @@
 """A model that runs in this process: chunked prefill, drafts, and a memory of recent predictions."""
 
+import math
 from collections import OrderedDict
 from collections.abc import Sequence
 from typing import Any
@@ -37,7 +38,9 @@ class LocalModel:
         kv: KvCache,
         speed: Speed,
         context_tokens: int,
+        aside: "LocalModel | None" = None,
     ) -> None:
+        self._aside = aside
         self.tokenizer = tokenizer
         self.kv = kv
         self.speed = speed
@@ -52,6 +55,25 @@ class LocalModel:
     @property
     def cache(self) -> "LocalModel":
         return self
+
+    @property
+    def aside(self) -> "LocalModel":
+        return self._aside or self
+
+    def score(self, prompt: tuple[int, ...], answer: tuple[int, ...], cancel: CancelFlag) -> float:
+        tokens = prompt + answer
+        slot, held = self.kv.claim(tokens)
+        last_chunk = self.speed.chunk_within(_CHUNK_SECONDS)
+        held = self._prefill(slot, min(held, len(prompt) - 1), prompt, last_chunk, cancel, is_idle_work=True)
+        probability = 1.0
+        for start in range(len(prompt), len(tokens), self.kv.most_rows):
+            wanted = tokens[start : start + self.kv.most_rows]
+            ids = tokens[held : start + len(wanted) - 1]
+            cancel.check()
+            predictions = self._pass(slot, held, ids, len(wanted), logits=False, interrupt=cancel)
+            probability *= math.prod(map(Prediction.probability_of, predictions, wanted))
+            held += len(ids)
+        return probability
 
     def generate(
         self,

@@ -41,12 +41,13 @@ class _Pass:
 
 class CudaSession:
     padding = max(longer - shorter for shorter, longer in pairwise(_LENGTHS))
+    most_rows = _MOST_ROWS
 
     def __init__(self, session: onnxruntime.InferenceSession, shape: Shape) -> None:
         self._session, self._shape = session, shape
         self._groups = next(output.shape[1] for output in session.get_outputs() if output.name == "summary")
-        self._buffer: Buffer | None = None
-        self._passes: dict[int, _Pass] = {}
+        # For each buffer, by length.
+        self._passes: dict[Buffer, dict[int, _Pass]] = {}
         self._graphs_captured = 0
 
     def allocate(self, capacity: int) -> Buffer:
@@ -58,22 +59,22 @@ class CudaSession:
     def run(
         self, buffer: Buffer, past: int, ids: Sequence[int], rows: int, logits: bool, interrupt: CancelFlag | None
     ) -> list[Prediction]:
-        if buffer is not self._buffer:
+        if buffer not in self._passes:
             self._capture(buffer)
         while len(ids) > _LENGTHS[-1]:
             count = min(_LENGTHS[-1], len(ids) - _MOST_ROWS)
-            self._replay(past, ids[:count], 1)
+            self._replay(buffer, past, ids[:count], 1)
             past, ids = past + count, ids[count:]
-        values = self._replay(past, ids, max(rows, 1))
+        values = self._replay(buffer, past, ids, max(rows, 1))
         first_logits = values["first_logits"].numpy()[0] if logits else None
         summaries = values["summary"].numpy()[:rows]
         listed = zip(summaries, values["likeliest"].numpy(), strict=False)
         return [self._read(*each, None if row else first_logits) for row, each in enumerate(listed)]
 
-    def _replay(self, past: int, ids: Sequence[int], rows: int) -> dict[str, OrtValue]:
+    def _replay(self, buffer: Buffer, past: int, ids: Sequence[int], rows: int) -> dict[str, OrtValue]:
         count = len(ids)
         length = _LENGTHS[bisect_left(_LENGTHS, count)]
-        step = self._passes[length]
+        step = self._passes[buffer][length]
         step.values["ids"].update_inplace(np.array([[*ids, *[ids[-1]] * (length - count)]], np.int32))
         step.values["seqlens_k"].update_inplace(np.array([past + length - 1], np.int32))
         if length > 1:
@@ -93,12 +94,9 @@ class CudaSession:
 
     def _capture(self, buffer: Buffer) -> None:
         """Every length at once, so that no request pays for a first use. Only a new buffer may be overwritten."""
-        for stale in self._passes.values():
-            self._session.release_captured_graph(int(stale.options.get_run_config_entry("gpu_graph_id")))
-        self._buffer = buffer
-        self._passes = {length: self._bind(buffer, length) for length in _LENGTHS if length <= buffer.capacity}
-        for length in self._passes:
-            self._replay(0, [0] * length, 1)
+        self._passes[buffer] = {length: self._bind(buffer, length) for length in _LENGTHS if length <= buffer.capacity}
+        for length in self._passes[buffer]:
+            self._replay(buffer, 0, [0] * length, 1)
 
     def _bind(self, buffer: Buffer, length: int) -> _Pass:
         shape, rows = self._shape, min(length, _MOST_ROWS)

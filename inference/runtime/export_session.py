@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.runtime.device import Device
 from smol_lsp.inference.runtime.providers import check_provider, session_options
-from smol_lsp.inference.runtime.session import Buffer, Prediction, read_logits, run_options
+from smol_lsp.inference.runtime.session import MOST_HOST_ROWS, Buffer, Prediction, read_logits, run_options
 from smol_lsp.models.bundle import Shape
 from smol_lsp.models.errors import SmolError
 
@@ -39,6 +39,7 @@ class ExportSession:
     """Keys and values stay on the host, and each pass is given the valid rows. Rolling back is giving fewer."""
 
     padding = 0
+    most_rows = MOST_HOST_ROWS
 
     def __init__(self, session: onnxruntime.InferenceSession, stated: Shape) -> None:
         """`stated` is what the files beside the graph say."""

@@ -1,6 +1,6 @@
 """KV slots that roll back to the longest common token prefix."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,10 +23,11 @@ class Slot:
 
 
 class KvCache:
-    def __init__(self, session: Session, capacity: int, slots: int) -> None:
+    def __init__(self, session: Session, buffers: Iterable[Buffer]) -> None:
         self._session = session
+        self.most_rows = session.most_rows
         # Least recently used first.
-        self.slots = [Slot(session.allocate(capacity + session.padding)) for _ in range(slots)]
+        self.slots = [Slot(buffer) for buffer in buffers]
 
     def reusable(self, tokens: tuple[int, ...]) -> int:
         return max(common_length(slot.tokens, tokens) for slot in self.slots)

@@ -20,6 +20,8 @@ QUIET = 4
 # A prediction lists at most this many tokens, and none below this probability but the likeliest.
 MOST_LISTED = 32
 LEAST_LISTED = 1e-4
+# Each row of logits is as large as the vocabulary.
+MOST_HOST_ROWS = 48
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,12 @@ class Prediction:
     def probability(self) -> float:
         return float(self.probabilities[0])
 
+    def probability_of(self, token: int) -> float:
+        """One that isn't listed counts as the least that is."""
+        return max(float(self.probabilities[self.tokens == token].sum()), LEAST_LISTED)
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Buffer:
     """Keys and values for `capacity` tokens."""
 
@@ -52,6 +58,8 @@ class Buffer:
 class Session(Protocol):
     # The most rows past a pass's last token that it may write.
     padding: int
+    # The most predictions that one pass gives.
+    most_rows: int
 
     def allocate(self, capacity: int) -> Buffer: ...
 
@@ -101,6 +109,7 @@ class PlainSession:
     """Binds each pass afresh and reads all of its logits: the CPU and WebGPU."""
 
     padding = 0
+    most_rows = MOST_HOST_ROWS
 
     def __init__(self, session: onnxruntime.InferenceSession, shape: Shape, device: Device) -> None:
         self._session, self._shape, self._device = session, shape, device

@@ -11,7 +11,6 @@ from smol_lsp.inference.runtime.session import Buffer, Session
 _LENGTHS = (1, 2, 8, 32, 256)
 # Longer passes are timed only while the shorter ones stay quick, so that loading does.
 _QUICK_SECONDS = 0.03
-LONGEST_TIMED = _LENGTHS[-1]
 _LONGEST_CHUNK = 2048
 
 

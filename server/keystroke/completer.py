@@ -38,7 +38,7 @@ class Request:
 class _Running:
     query: Query
     started: float
-    job: Job
+    job: Job[Completion]
     # Set as soon as the job is stopped, and not only when the worker gets round to the flag.
     completion: asyncio.Future[Completion | None]
 
@@ -92,6 +92,10 @@ class Completer:
     async def until_idle(self) -> None:
         await self._workspace.until_indexed()
         await self._idle_work.until_done()
+
+    def resume_idle_work(self) -> None:
+        if self._last_request and self._is_current(self._last_request):
+            self._idle_work.resume()
 
     def dismissed(self, document: Document, offset: int) -> None:
         """The user may have typed through part of the offer, in a client that doesn't ask again for that."""
@@ -227,10 +231,7 @@ class Completer:
 
     def _is_off(self, document: Document, invoked: bool) -> bool:
         settings = self._workspace.settings
-        if settings is None:
-            return False
-        is_unasked = settings.trigger == "manual" and not invoked
-        return not settings.enabled or is_unasked or settings.disables(document.language, document.path)
+        return settings is not None and not settings.serves(document.language, document.path, invoked)
 
     def _debounce_seconds(self) -> float:
         return self._workspace.settings.debounce_ms / 1000 if self._workspace.settings else 0
@@ -278,7 +279,7 @@ class Completer:
     def _is_in_use(self, document: Document) -> bool:
         return self._last_request is None or self._last_request.place.document is document
 
-    def _why_unanswered(self, job: Job) -> Reason:
+    def _why_unanswered(self, job: Job[Completion]) -> Reason:
         if job.cancel.is_set():
             return Reason.OVERTAKEN
         return Reason.MODEL_ERROR if self._state().stage == "error" else Reason.FAILED

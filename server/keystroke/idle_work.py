@@ -20,7 +20,8 @@ class IdleWork:
         self._workspace = workspace
         self._backend = backend
         self._on_prefetched = on_prefetched
-        self._jobs: list[Job] = []
+        self._jobs: list[Job[None]] = []
+        self._looking_ahead: tuple[Query, Job[None]] | None = None
         self._snapshot: asyncio.Task[None] | None = None
         # The document and the line that it is for.
         self._line: tuple[str, int] | None = None
@@ -39,6 +40,11 @@ class IdleWork:
             self._look_ahead(query)
         self._snapshot_after_pause(place, query)
 
+    def resume(self) -> None:
+        """Looks ahead again, if a next edit interrupted that."""
+        if self._looking_ahead and self._looking_ahead[1].cancel.is_set():
+            self._look_ahead(self._looking_ahead[0])
+
     async def until_done(self) -> None:
         """The KV snapshot aside, which waits for a pause."""
         while running := [job.result for job in self._jobs if not job.result.done()]:
@@ -52,6 +58,7 @@ class IdleWork:
         if self._snapshot:
             self._snapshot.cancel()
         self._jobs = []
+        self._looking_ahead = None
         self._line = None
 
     def _look_ahead(self, query: Query) -> None:
@@ -63,6 +70,7 @@ class IdleWork:
         loop = asyncio.get_running_loop()
         job = self._backend.look_ahead(query, lambda prefetched: loop.call_soon_threadsafe(store, prefetched))
         self._jobs.append(job)
+        self._looking_ahead = query, job
         self._line = _line_of(query)
 
     def _snapshot_after_pause(self, place: Place, query: Query) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from enum import Enum
 
+from smol_lsp.inference.edit_query import EditAnswer
 from smol_lsp.inference.query import Completion, Query
 from smol_lsp.server.workspace.workspace import Denial
 
@@ -48,3 +49,35 @@ class Outcome:
     reason: Reason
     query: Query | None = None
     completion: Completion = field(default_factory=Completion)
+
+
+class EditReason(Enum):
+    """The same for a next edit."""
+
+    NO_REQUEST = "no request", "No next edit has been asked for yet."
+    SHOWN = "shown", "A next edit was sent."
+    OFF = "off", "Next edits are off here. See the settings `nextEdits`, `enabled`, `disabledLanguages` and `trigger`."
+    EXCLUDED = Reason.EXCLUDED.value
+    UNSYNCED = Reason.UNSYNCED.value
+    NO_SETTINGS = Reason.NO_SETTINGS.value
+    LOADING = Reason.LOADING.value
+    MODEL_ERROR = Reason.MODEL_ERROR.value
+    FAILED = Reason.FAILED.value
+    NOTHING = "nothing", "No open file has another place for your last edits."
+    HALF_TYPED = "half typed", "Your edit looks unfinished. Finish it or move the cursor to get the next one."
+    LOW_CONFIDENCE = "low confidence", "Your last edits could be made elsewhere, but no place was likely enough."
+    OVERTAKEN = "too slow", "The document changed before the next edit was ready."
+
+    def __init__(self, code: str, message: str) -> None:
+        self.code = code
+        self.message = message
+
+    @classmethod
+    def of(cls, answer: EditAnswer) -> "EditReason":
+        return next(reason for reason in cls if reason.code == (answer.silence or "shown"))
+
+
+@dataclass(frozen=True)
+class EditOutcome:
+    reason: EditReason
+    answer: EditAnswer = field(default_factory=EditAnswer)

@@ -47,11 +47,11 @@ class FileChange:
 
     def text_after(self, hunk: Hunk) -> str:
         """The hunks below are not yet written."""
-        return "".join(_lines(self.new)[: hunk.new.stop] + _lines(self.old or "")[hunk.old.stop :])
+        return "".join(ended_lines(self.new)[: hunk.new.stop] + ended_lines(self.old or "")[hunk.old.stop :])
 
     def addition(self, hunk: Hunk) -> Addition | None:
         """None where it changes lines too, or is not what a person types."""
-        lines = _lines(self.new)
+        lines = ended_lines(self.new)
         added = "".join(lines[hunk.new.start : hunk.new.stop])
         if hunk.old or not added.strip() or any(len(line) > LONGEST_LINE for line in added.split("\n")):
             return None
@@ -82,7 +82,7 @@ def choose_changes(history: History, since: str | None, characters: int, seed: i
     while waiting and characters > 0:
         change = waiting.popleft()
         if isinstance(change, Commit):
-            change = Change(change, tuple(_file_changes(history, change, may_read)))
+            change = Change(change, tuple(file_changes(history, change, may_read)))
         additions = ((file.path, hunk, file.addition(hunk)) for file in change.files for hunk in file.hunks)
         left = [(path, hunk, added) for path, hunk, added in additions if added and (path, hunk) not in change.typed]
         for path, hunk, added in chance.sample(left, min(len(left), _PASSAGES_A_TURN)):
@@ -97,8 +97,8 @@ def choose_changes(history: History, since: str | None, characters: int, seed: i
     return [chosen[number] for number in sorted(chosen)]
 
 
-def _file_changes(history: History, commit: Commit, may_read: MayRead) -> Iterator[FileChange]:
-    old, new = history.files(commit.parent), history.files(commit.id)
+def file_changes(history: History, commit: Commit, may_read: MayRead) -> Iterator[FileChange]:
+    old, new = history.changed_files(commit)
     changed = [path for path, blob in new.items() if old.get(path) != blob]
     # A moved file would count as typed from nothing.
     moved_names = {path.name for path in old if path not in new}
@@ -130,6 +130,6 @@ def _text(content: bytes) -> str:
     return text
 
 
-def _lines(text: str) -> list[str]:
+def ended_lines(text: str) -> list[str]:
     *whole, last = text.split("\n")
     return [*(line + "\n" for line in whole), last]

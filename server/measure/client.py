@@ -37,7 +37,7 @@ class Client:
         capabilities = {
             "general": {"positionEncodings": ["utf-32"]},
             "textDocument": {"inlineCompletion": {}},
-            "experimental": {"smol": {"closePairs": is_like_ours, "growth": is_like_ours}},
+            "experimental": {"smol": dict.fromkeys(("closePairs", "growth", "nextEdits"), is_like_ours)},
         }
         params = {"processId": os.getpid(), "capabilities": capabilities, "initializationOptions": settings}
         await client.request("initialize", params | {"rootUri": folder.as_uri() if folder else None})
@@ -78,6 +78,11 @@ class Client:
         context = {"triggerKind": _INVOKED if invoked else _AUTOMATIC}
         params = {"textDocument": {"uri": uri}, "position": _position(cursor), "context": context}
         return self.request("textDocument/inlineCompletion", params)
+
+    async def next_edits(self, uri: str, cursor: tuple[int, int]) -> list[dict[str, Any]]:
+        params = {"textDocument": {"uri": uri}, "position": _position(cursor)}
+        edits: list[dict[str, Any]] = (await self.request("textDocument/copilotInlineEdit", params))["edits"]
+        return edits
 
     def cancel_last(self) -> None:
         self.notify("$/cancelRequest", {"id": self._last_id})

@@ -46,9 +46,20 @@ class History:
         for entry in self._git("ls-tree", "-r", "-z", "--full-tree", commit).split(b"\0")[:-1]:
             details, _, name = entry.partition(b"\t")
             path = PurePosixPath(os.fsdecode(name))
-            if details.startswith(_REGULAR_FILE) and not path.is_absolute() and not {"..", ".git"} & set(path.parts):
+            if details.startswith(_REGULAR_FILE) and _stays_inside(path):
                 files[path] = details.split()[2].decode()
         return files
+
+    def changed_files(self, commit: Commit) -> tuple[dict[PurePosixPath, str], dict[PurePosixPath, str]]:
+        """The same for the parent and for the commit, but only where they differ."""
+        fields = self._git("diff-tree", "-r", "-z", "--no-renames", commit.parent, commit.id).split(b"\0")
+        sides: tuple[dict[PurePosixPath, str], dict[PurePosixPath, str]] = {}, {}
+        for details, name in zip(fields[::2], fields[1::2], strict=False):
+            path, words = PurePosixPath(os.fsdecode(name)), details.lstrip(b":").split()
+            for files, mode, blob in zip(sides, words[:2], words[2:4], strict=True):
+                if mode.startswith(_REGULAR_FILE) and _stays_inside(path):
+                    files[path] = blob.decode()
+        return sides
 
     def contents(self, blobs: Sequence[str]) -> Iterator[bytes]:
         output = self._git("cat-file", "--batch", given="".join(f"{blob}\n" for blob in blobs).encode())
@@ -86,6 +97,10 @@ class History:
             cause = done.stderr.decode(errors="replace").strip().partition("\n")[0].removeprefix("fatal: ")
             raise SmolError(f"git could not read {self.folder}: {cause}")
         return done.stdout
+
+
+def _stays_inside(path: PurePosixPath) -> bool:
+    return not path.is_absolute() and not {"..", ".git"} & set(path.parts)
 
 
 def _lines(first: bytes, count: bytes | None) -> range:

@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rapidfuzz.distance import Postfix, Prefix
-
 from smol_lsp.inference.text.indentation import indentation
 from smol_lsp.server.measure.auto_closing import AutoClosing
 from smol_lsp.server.measure.changes import Addition, Change, FileChange
 from smol_lsp.server.measure.checkout import Checkout
 from smol_lsp.server.measure.client import Client
 from smol_lsp.server.measure.history import History
+from smol_lsp.server.measure.open_texts import OpenTexts, position_after
 from smol_lsp.server.measure.tab_scores import Shown, TypedPassage
 from smol_lsp.server.measure.typist import REST_SECONDS, keys_for, next_key
 
@@ -36,8 +35,7 @@ class Replay:
         self._client = client
         self._history = history
         self._checkout = checkout
-        # The open documents' texts, by URI.
-        self._texts: dict[str, str] = {}
+        self._texts = OpenTexts(client)
 
     async def run(self, change: Change) -> AsyncIterator[TypedPassage]:
         """The workspace is the parent commit, with the files that the commit changes open."""
@@ -57,12 +55,10 @@ class Replay:
                     names = {name for shown in passage.shown for name in shown.unfamiliar}
                     passage.invented = names - self._history.words_in(change.commit.parent, names)
                     yield passage
-                self._set_text(self._uri(file), file.text_after(hunk))
+                self._texts.set(self._uri(file), file.text_after(hunk))
             self._checkout.save(file.path, file.new)
             self._client.notify("textDocument/didSave", {"textDocument": {"uri": self._uri(file)}})
-        for uri in self._texts:
-            self._client.notify("textDocument/didClose", {"textDocument": {"uri": uri}})
-        self._texts = {}
+        self._texts.close_all()
 
     async def _type(self, uri: str, addition: Addition, passage: TypedPassage) -> None:
         truth, end = addition.text, len(addition.typed)
@@ -70,7 +66,7 @@ class Replay:
         place, wrong = 0, ""
         while place < end:
             before = addition.before + truth[:place]
-            self._set_text(uri, before + closing.after(place) + addition.after, len(before))
+            self._texts.set(uri, before + closing.after(place) + addition.after, len(before))
             offer = await self._ask(uri, before, REST_SECONDS if place else READING_SECONDS)
             is_right = bool(offer.text) and truth.startswith(offer.text, place)
             is_typed_through = bool(wrong) and (wrong.startswith(offer.text) or offer.text.startswith(wrong))
@@ -87,7 +83,7 @@ class Replay:
 
     async def _ask(self, uri: str, before: str, rest_seconds: float) -> _Offer:
         """What shows after a rest, which ends early once the server has nothing left to do."""
-        cursor = _position(before)
+        cursor = position_after(before)
         self._client.has_grown = False
         items = await self._client.complete(uri, cursor)
         with suppress(TimeoutError):
@@ -103,21 +99,11 @@ class Replay:
 
     def _unfamiliar_names(self, line: str, text: str) -> frozenset[str]:
         names = (found[0] for found in _NAME.finditer(line + text) if found.end() > len(line))
-        opened = "\n".join(self._texts.values())
+        opened = "\n".join(self._texts.by_uri.values())
         return frozenset(name for name in names if not re.search(rf"\b{name}\b", opened))
 
     def _open(self, file: FileChange) -> None:
-        self._texts[self._uri(file)] = file.old or ""
-        self._client.open(self._uri(file), file.language, file.old or "")
-
-    def _set_text(self, uri: str, text: str, cursor: int | None = None) -> None:
-        """As one edit, which starts no later than the cursor."""
-        old, self._texts[uri] = self._texts[uri], text
-        start = Prefix.similarity(old, text[:cursor])
-        kept = Postfix.similarity(old[start:], text[start:])
-        if old != text:
-            span = _position(old[:start]), _position(old[: len(old) - kept])
-            self._client.edit(uri, *span, text[start : len(text) - kept])
+        self._texts.open(self._uri(file), file.language, file.old or "")
 
     def _tell_of(self, paths: list[Path]) -> None:
         changes = [{"uri": path.as_uri(), "type": _CHANGED} for path in paths]
@@ -125,7 +111,3 @@ class Replay:
 
     def _uri(self, file: FileChange) -> str:
         return (self._checkout.folder / file.path).as_uri()
-
-
-def _position(before: str) -> tuple[int, int]:
-    return before.count("\n"), len(before) - before.rfind("\n") - 1

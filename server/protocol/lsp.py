@@ -8,19 +8,22 @@ from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
+from cattrs import BaseValidationError
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from smol_lsp.inference.backend import Backend, BackendState
-from smol_lsp.inference.query import PromptPart
 from smol_lsp.models import catalog
 from smol_lsp.models.home import config_file
 from smol_lsp.server import prompt_view
 from smol_lsp.server.keystroke.completer import Completer, Request
-from smol_lsp.server.keystroke.outcome import Outcome, Reason
+from smol_lsp.server.keystroke.next_edits import NextEdits
+from smol_lsp.server.keystroke.outcome import EditOutcome, EditReason, Outcome, Reason
 from smol_lsp.server.protocol.changes import apply_changes, deletion_in, offsets_of
 from smol_lsp.server.protocol.configuration import Configuration, client_extras
+from smol_lsp.server.protocol.explanation import Explanation
 from smol_lsp.server.protocol.file_watcher import FileWatcher
+from smol_lsp.server.protocol.inline_edits import INLINE_EDIT, InlineEditParams, inline_edit
 from smol_lsp.server.protocol.items import ACCEPTED, inline_item, menu_item
 from smol_lsp.server.protocol.lifetime import exit_with
 from smol_lsp.server.protocol.rpc import StrictProtocol
@@ -52,9 +55,11 @@ class SmolServer(LanguageServer):
         self._watcher = FileWatcher(self)
         self._backend = make_backend(on_state)
         self._completer = Completer(self._workspace, self._backend, lambda: self._status.state)
+        self._next_edits = NextEdits(
+            self._workspace, self._backend, lambda: self._status.state, self._completer.resume_idle_work
+        )
         self._configuration = Configuration(self, flags, self._apply, self._status)
-        self._last: tuple[Outcome, float | None] = Outcome(Reason.NO_REQUEST), None
-        self._last_prompt: tuple[PromptPart, ...] = ()
+        self._last = Explanation(self._status)
         self._loading: asyncio.Task[None] | None = None
         self.protocol.on_lost_edit = self._lose
         handlers: dict[str, Callable[[Any], object]] = {
@@ -67,8 +72,12 @@ class SmolServer(LanguageServer):
             types.TEXT_DOCUMENT_DID_CLOSE: self._did_close,
             types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS: self._did_change_folders,
             types.WORKSPACE_DID_CHANGE_WATCHED_FILES: self._did_change_files,
+            INLINE_EDIT: self._inline_edit,
+            "textDocument/didShowInlineEdit": lambda _: self._next_edits.shown(),
+            "textDocument/didFocus": lambda _: None,
             "smol/dismissed": self._dismissed,
-            "smol/explain": self._explain,
+            "smol/editDismissed": lambda _: self._next_edits.dismissed(),
+            "smol/explain": lambda _: self._last.as_json(),
             "smol/idle": self._idle,
             "smol/models": self._models,
             "smol/prompt": self._prompt,
@@ -97,6 +106,7 @@ class SmolServer(LanguageServer):
         extras = client_extras(params.capabilities)
         self._completer.closes_pairs = extras.get("closePairs") is True
         self._completer.on_growth = self._grew if extras.get("growth") is True else None
+        self._next_edits.goes_elsewhere = extras.get("nextEdits") is True
         text_document = params.capabilities.text_document
         if not (text_document and text_document.inline_completion):
             # In a client with ghost text, this would feed the pop-up that hides it.
@@ -114,10 +124,9 @@ class SmolServer(LanguageServer):
         self._configuration.refresh(getattr(params, "settings", None))
 
     def _apply(self, settings: Settings | None) -> None:
-        self._workspace.settings = settings
+        self._workspace.configure(settings)
         self._completer.forget()
-        if settings is None or not settings.indexes_workspace:
-            self._workspace.index.clear()
+        self._next_edits.stop()
         if settings is None:
             return
         if settings.indexes_workspace and self._workspace.folders:
@@ -134,6 +143,7 @@ class SmolServer(LanguageServer):
         item = params.text_document
         self._completer.forget(item.uri)
         document = self.documents.open(item.uri, item.language_id, item.text)
+        document.version = item.version
         await self._configuration.until_settled()
         await self._completer.load_for([document])
 
@@ -144,7 +154,9 @@ class SmolServer(LanguageServer):
             elif any(change.text.strip() for change in params.content_changes):
                 self._completer.declined.written(document.uri)
             cursor = apply_changes(self.documents, document, params.content_changes)
-            self._completer.changed(document, cursor)
+            document.version = params.text_document.version
+            was_next_edit = self._next_edits.changed(document)
+            self._completer.changed(document, None if was_next_edit else cursor)
 
     async def _did_save(self, params: types.DidSaveTextDocumentParams) -> None:
         path = path_of(params.text_document.uri)
@@ -191,12 +203,36 @@ class SmolServer(LanguageServer):
             request = Request(place, document.revision, invoked)
             await self._configuration.until_settled()
             outcome = await self._completer.complete(request)
-            self._last_prompt = outcome.completion.prompt or self._last_prompt
             items = (make_item(each, outcome.query, place, document.buffer) for each in outcome.completion.suggestions)
             return [item for item in items if item]
         finally:
-            self._last = outcome, (time.perf_counter() - started) * 1000
-            _log.debug("%s in %.1f ms", outcome.reason.code, self._last[1])
+            self._last.completed(outcome, time.perf_counter() - started)
+
+    async def _inline_edit(self, params: object) -> dict[str, object]:
+        started = time.perf_counter()
+        outcome = EditOutcome(EditReason.OVERTAKEN)
+        try:
+            asked = self.protocol.structured(params, InlineEditParams)
+            document = self.documents.get(asked.textDocument.uri)
+            if document is None or document.buffer is None:
+                outcome = EditOutcome(EditReason.UNSYNCED)
+                return {"edits": []}
+            offset = document.buffer.offset(asked.position.line, asked.position.character)
+            revision = document.revision
+            await self._configuration.until_settled()
+            if revision == document.revision and asked.textDocument.version in (None, document.version):
+                outcome = await self._next_edits.suggest(Place(document, offset, offset), asked.is_invoked)
+            edit = outcome.answer.edit
+            if edit is None or (target := self.documents.get(edit.source)) is None:
+                return {"edits": []}
+            may_miscount = self.documents.encoding != "utf-16" and not self._next_edits.goes_elsewhere
+            return {"edits": [inline_edit(edit, target, may_miscount)]}
+        except BaseValidationError:
+            # Copilot's clients show an error as a pop-up, at each pause.
+            _log.warning("The params of %s are invalid.", INLINE_EDIT)
+            return {"edits": []}
+        finally:
+            self._last.edited(outcome, time.perf_counter() - started)
 
     def _grew(self, place: Place) -> None:
         if place.document.buffer is not None:
@@ -210,28 +246,12 @@ class SmolServer(LanguageServer):
         if document and document.buffer is not None:
             self._completer.dismissed(document, document.buffer.offset(place.position.line, place.position.character))
 
-    def _explain(self, params: object) -> dict[str, object]:
-        outcome, milliseconds = self._last
-        details = {
-            Reason.LOADING: self._status.state.message,
-            Reason.MODEL_ERROR: self._status.state.message,
-            Reason.NO_SETTINGS: self._status.settings_error,
-        }
-        usage = outcome.completion.usage
-        was_asked = usage.prompt_tokens > 0
-        return {
-            "reason": outcome.reason.code,
-            "message": f"{outcome.reason.message} {details.get(outcome.reason) or ''}".rstrip(),
-            "latencyMs": milliseconds,
-            "promptTokens": usage.prompt_tokens if was_asked else None,
-            "reusedTokens": usage.reused_tokens if was_asked else None,
-        }
-
     async def _idle(self, params: object) -> None:
+        await self._next_edits.until_idle()
         await self._completer.until_idle()
 
     async def _prompt(self, params: object) -> dict[str, object]:
-        prompt = self._last_prompt
+        prompt = self._last.prompt
         withheld = set()
         for uri in {part.source for part in prompt if part.source}:
             document = self.documents.get(uri)
@@ -245,6 +265,7 @@ class SmolServer(LanguageServer):
 
     def _reset(self, *arguments: object) -> None:
         self._completer.forget()
+        self._next_edits.stop()
         self._workspace.index.clear()
         self._backend.reset()
         self._load_if_needed()

@@ -81,6 +81,7 @@ class Settings:
         "With `manual`, the model runs only when you ask for a suggestion.",
         enum=["auto", "manual"],
     )
+    next_edits: bool = _setting(True, "boolean", "After you change some code, offer the next place to change.")
     disabled_languages: tuple[str, ...] = _setting(
         (), "array", "Languages that get no suggestions, by id or by file ending."
     )
@@ -109,6 +110,9 @@ class Settings:
     endpoint: str = _setting(
         "", "string", "The URL of an OpenAI-compatible completions server to use in place of local inference."
     )
+
+    def serves(self, language_id: str, path: PurePath, invoked: bool) -> bool:
+        return self.enabled and (invoked or self.trigger != "manual") and not self.disables(language_id, path)
 
     def disables(self, language_id: str, path: PurePath) -> bool:
         """People name a language by any editor's id, in any case, or by its files' ending."""

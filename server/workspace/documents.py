@@ -8,11 +8,13 @@ from urllib.parse import unquote, urlsplit
 
 from pygls.uris import to_fs_path
 
+from smol_lsp.server.workspace.edit_history import EditHistory
 from smol_lsp.server.workspace.journal import Journal
+from smol_lsp.server.workspace.steps import Touched, changed_lines, touched_between, touched_by
 from smol_lsp.server.workspace.text_buffer import Edit, TextBuffer
 
 MOST_DOCUMENT_UNITS = 32 * 2**20
-_MOST_COMPARED_UNITS = 2**18
+MOST_COMPARED_UNITS = 2**18
 _CELL_SCHEME = "vscode-notebook-cell:"
 
 
@@ -28,6 +30,8 @@ class Document:
     buffer: TextBuffer | None = None
     # Counts every edit. Editors' own version numbers can repeat after a reopen.
     revision: int = 0
+    # The editor's own number.
+    version: int = 0
     last_edit: int = 0
     # All the open cells of its notebook, in opening order. They share this list.
     cells: list["Document"] = field(default_factory=list, repr=False)
@@ -39,6 +43,8 @@ class Documents:
     def __init__(self) -> None:
         self.encoding = "utf-16"
         self.journal = Journal()
+        # None while next edits are off, as it holds text that was deleted.
+        self.history: EditHistory | None = None
         # The most recently opened or edited last.
         self._opened: dict[str, Document] = {}
         self._notebooks: dict[PurePath, list[Document]] = {}
@@ -71,25 +77,43 @@ class Documents:
                 del self._notebooks[document.path]
 
     def set_text(self, document: Document, text: str) -> None:
-        if document.buffer is not None and max(len(document.buffer), len(text)) <= _MOST_COMPARED_UNITS:
-            self.journal.record_whole(document.uri, document.buffer.text(0, len(document.buffer)), text)
-        else:
-            self.journal.forget(document.uri)
-        document.buffer = TextBuffer(text, self.encoding) if len(text) <= MOST_DOCUMENT_UNITS else None
+        old = document.buffer
+        new = document.buffer = TextBuffer(text, self.encoding) if len(text) <= MOST_DOCUMENT_UNITS else None
+        if old is None or new is None or max(len(old), len(text)) > MOST_COMPARED_UNITS:
+            self._forget_edits(document)
+        elif (old_text := old.text(0, len(old))) != text:
+            above, below = changed_lines(old_text, text)
+            self.journal.replace_lines(document.uri, above, old.last_line - below, new.last_line - below)
+            self._remember(document, touched_between(old, above, below) if self.history else None)
         self._edited(document, 0)
 
     def edit(self, document: Document, edits: Sequence[Edit]) -> None:
         if document.buffer is None or not edits:
             return
         self.journal.record(document.uri, edits)
+        touched = touched_by(edits, document.buffer) if self.history else None
         self._edited(document, document.buffer.apply(edits))
+        self._remember(document, touched)
         if len(document.buffer) > MOST_DOCUMENT_UNITS:
             self.lose(document)
 
     def lose(self, document: Document) -> None:
-        self.journal.forget(document.uri)
+        self._forget_edits(document)
         document.buffer = None
         document.revision += 1
+
+    def _remember(self, document: Document, touched: Touched | None) -> None:
+        if self.history is None or document.buffer is None:
+            return
+        if touched and (step := touched.step(document.uri, document.buffer)):
+            self.history.record(step)
+        else:
+            self.history.record_tool()
+
+    def _forget_edits(self, document: Document) -> None:
+        self.journal.forget(document.uri)
+        if self.history:
+            self.history.forget(document.uri)
 
     def _edited(self, document: Document, end: int) -> None:
         document.revision += 1

@@ -32,21 +32,12 @@ class Journal:
             return
         for edit in edits:
             first, last = sorted((edit.start[0], edit.end[0]))
-            self._replace_lines(uri, first, last, first + edit.text.count("\n"))
-
-    def record_whole(self, uri: str, old: str, new: str) -> None:
-        """For a client that sends all of the text."""
-        if old == new:
-            return
-        old_lines, new_lines = old.split("\n"), new.split("\n")
-        first = _alike(old_lines[:-1], new_lines[:-1])
-        below = _alike(old_lines[:first:-1], new_lines[:first:-1])
-        self._replace_lines(uri, first, len(old_lines) - 1 - below, len(new_lines) - 1 - below)
+            self.replace_lines(uri, first, last, first + edit.text.count("\n"))
 
     def forget(self, uri: str) -> None:
         self._entries = [entry for entry in self._entries if entry.uri != uri]
 
-    def _replace_lines(self, uri: str, first: int, old_last: int, new_last: int) -> None:
+    def replace_lines(self, uri: str, first: int, old_last: int, new_last: int) -> None:
         """Entries that it touches join it, and those below it move."""
         shift = new_last - old_last
         joined = Edited(uri, first, new_last)
@@ -62,9 +53,3 @@ class Journal:
         if max(old_last, new_last) - first <= _MOST_LINES:
             kept.append(joined)
         self._entries = kept[-_REMEMBERED:]
-
-
-def _alike(first: Sequence[str], second: Sequence[str]) -> int:
-    """How many lines they start with that are the same."""
-    differing = (number for number, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
-    return next(differing, min(len(first), len(second)))

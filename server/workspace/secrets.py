@@ -1,6 +1,7 @@
 """What looks like a secret: a file by its name, and a value by its shape or by what it is assigned to."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import PurePath
 
@@ -63,16 +64,23 @@ def secret_free(text: str, has_bare_strings: bool) -> str:
 
     `has_bare_strings` is for languages in which a plain word can be a value, and not only a variable.
     """
-    kept = []
+    return "\n".join(line for line, is_secret in _marked(text, has_bare_strings) if not is_secret)
+
+
+def with_secret_lines_blank(text: str, has_bare_strings: bool) -> str:
+    """For text whose lines must keep their numbers."""
+    return "\n".join("" if is_secret else line for line, is_secret in _marked(text, has_bare_strings))
+
+
+def _marked(text: str, has_bare_strings: bool) -> Iterator[tuple[str, bool]]:
     awaits_value = False
     for line in text.split("\n"):
         if awaits_value and _LONE_VALUE.match(line[:_LONGEST_LINE]):
+            yield line, True
             continue
         is_suspect = len(line) > _LONGEST_LINE or _SUSPECT.search(line.casefold())
         is_secret, awaits_value = _read_line(line, has_bare_strings) if is_suspect else (False, False)
-        if not is_secret:
-            kept.append(line)
-    return "\n".join(kept)
+        yield line, is_secret
 
 
 # For open documents, whose text is the same from key to key.

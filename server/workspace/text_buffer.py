@@ -47,6 +47,10 @@ class TextBuffer:
     def __len__(self) -> int:
         return int(self._offsets[-1])
 
+    @property
+    def last_line(self) -> int:
+        return int(self._lines[-1])
+
     def width(self, text: str) -> int:
         return len(self._encode(text))
 

@@ -1,13 +1,15 @@
-"""Turns a cursor into a Query. Nothing else makes one, so nothing else decides what the model may read."""
+"""Turns a cursor into a Query or an EditQuery. Nothing else does, so nothing else decides what the model may read."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import islice
 from pathlib import PurePath
+from typing import TypeVar
 
+from smol_lsp.inference.edit_query import EditQuery, OpenFile, WholeEdit
 from smol_lsp.inference.query import Passage, Query
 from smol_lsp.inference.ranking.ngrams import Ngrams
 from smol_lsp.inference.text.languages import COMMIT_MESSAGE, language_named
@@ -15,7 +17,9 @@ from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.workspace.commit_message import with_changes_first
 from smol_lsp.server.workspace.context_window import earlier_cells, excerpt, text_after, text_before
 from smol_lsp.server.workspace.crawl import kind_of
-from smol_lsp.server.workspace.documents import Document, Documents
+from smol_lsp.server.workspace.documents import MOST_COMPARED_UNITS, Document, Documents
+from smol_lsp.server.workspace.edit_context import is_on_disk, searched_part, shows_a_secret, without_secrets
+from smol_lsp.server.workspace.edit_history import EditHistory
 from smol_lsp.server.workspace.evidence import gather_evidence
 from smol_lsp.server.workspace.index import Index, Scope
 from smol_lsp.server.workspace.permissions import Permission, Permissions, Policy
@@ -27,6 +31,9 @@ MOST_RELATED_FILES = 6
 # Of the most recently used documents, this many are looked at, and this many of its language are checked.
 _MOST_CONSIDERED = 200
 _MOST_CANDIDATES = 16
+
+_Frozen = TypeVar("_Frozen")
+_Made = TypeVar("_Made")
 
 
 class Denial(Enum):
@@ -64,6 +71,18 @@ class _View:
     edits: tuple[Passage, ...]
 
 
+@dataclass(frozen=True)
+class _EditView:
+    """The same for an EditQuery. The cursor's own file comes first."""
+
+    policy: Policy
+    files: tuple[tuple[OpenFile, PurePath], ...]
+    edits: tuple[WholeEdit, ...]
+    was_pasted: bool
+    line: int
+    has_bare_strings: bool
+
+
 class Workspace:
     def __init__(self, settings: Settings | None = None, folders: Iterable[PurePath] = ()) -> None:
         self.documents = Documents()
@@ -75,14 +94,28 @@ class Workspace:
         # One thread, which alone uses the permissions.
         self._thread = ThreadPoolExecutor(1, "smol-workspace")
 
+    def configure(self, settings: Settings | None) -> None:
+        self.settings = settings
+        if settings is None or not settings.indexes_workspace:
+            self.index.clear()
+        keeps_history = settings is not None and settings.enabled and settings.next_edits
+        self.documents.history = (self.documents.history or EditHistory()) if keeps_history else None
+
     async def query(self, place: Place) -> Query | Denial:
         """The disk and retrieval are left to a thread. The answer holds for the settings when it returns."""
-        while isinstance(view := self._view(place), _View):
-            settings, folders = self.settings, self.folders
-            answer = await asyncio.wrap_future(self._thread.submit(self._make_query, view))
-            if settings is self.settings and folders is self.folders:
-                return answer
-        return view
+        return await self._off_the_loop(lambda: self._view(place), self._make_query)
+
+    async def edit_query(self, place: Place) -> EditQuery | Denial:
+        return await self._off_the_loop(lambda: self._edit_view(place), self._make_edit_query)
+
+    async def is_as_on_disk(self, document: Document) -> bool:
+        """Straight after a change, that means the editor has read the file again."""
+        buffer = document.buffer
+        if buffer is None or len(buffer) > MOST_COMPARED_UNITS:
+            return False
+        text = buffer.text(0, len(buffer))
+        compared = self._thread.submit(lambda: self.may_read_now(document.path) and is_on_disk(document.path, text))
+        return await asyncio.wrap_future(compared)
 
     def query_now(self, place: Place) -> Query | Denial:
         """The same, for commands, which have no event loop to keep free."""
@@ -107,6 +140,16 @@ class Workspace:
         settings = self.settings
         return settings is not None and self._current_permission(Policy(self.folders, settings.exclude), path).may_read
 
+    async def _off_the_loop(
+        self, freeze: Callable[[], _Frozen | Denial], make: Callable[[_Frozen], _Made | Denial]
+    ) -> _Made | Denial:
+        while not isinstance(view := freeze(), Denial):
+            settings, folders = self.settings, self.folders
+            answer = await asyncio.wrap_future(self._thread.submit(make, view))
+            if settings is self.settings and folders is self.folders:
+                return answer
+        return view
+
     def _view(self, place: Place) -> _View | Denial:
         document = place.document
         if self.settings is None:
@@ -123,6 +166,39 @@ class Workspace:
         edits = recent_edits(self.documents, document, place.start, {each.uri for each in candidates})
         policy = Policy(self.folders, self.settings.exclude)
         return _View(self.settings, policy, document.path, query, candidates, edits)
+
+    def _edit_view(self, place: Place) -> _EditView | Denial:
+        document, history = place.document, self.documents.history
+        if self.settings is None:
+            return Denial.NO_SETTINGS
+        if document.buffer is None:
+            return Denial.UNSYNCED
+        language, own = language_named(document.language), searched_part(document, place.start)
+        if language.is_secret or (len(document.buffer) and not own.text):
+            return Denial.EXCLUDED
+        kin = (other for other in self._kin(document, self.settings) if other.buffer is not None)
+        others = ((searched_part(other, other.last_edit), other.path) for other in islice(kin, _MOST_CANDIDATES))
+        return _EditView(
+            Policy(self.folders, self.settings.exclude),
+            ((own, document.path), *others),
+            history.whole_edits() if history else (),
+            history is not None and history.was_pasted,
+            document.buffer.position(place.start)[0],
+            language.has_bare_strings,
+        )
+
+    def _make_edit_query(self, view: _EditView) -> EditQuery | Denial:
+        (own, own_path), *others = view.files
+        permission = self._current_permission(view.policy, own_path)
+        if not permission.may_read:
+            return Denial.EXCLUDED
+        # Here text goes both ways, so both files must be fit to share.
+        shared = (file for file, path in others if file.text and self._may_share(path, own_path, permission.project))
+        files = [own, *(without_secrets(file, view.has_bare_strings) for file in shared if permission.may_share)]
+        sources = {file.source for file in files}
+        edits = (edit for edit in view.edits if edit.source in sources)
+        kept = tuple(edit for edit in edits if not shows_a_secret(edit, view.has_bare_strings))
+        return EditQuery(kept, tuple(files), view.line, was_pasted=view.was_pasted)
 
     def _kin(self, document: Document, settings: Settings) -> Iterator[Document]:
         for other in islice(self.documents.most_recent_first(), _MOST_CONSIDERED):
@@ -165,13 +241,17 @@ class Workspace:
         repository = next((folder.parent for folder in message.parents if folder.name == ".git"), message.parent)
         return self._permissions.of(repository / name).may_share
 
+    def _may_share(self, path: PurePath, own: PurePath, project: PurePath | None) -> bool:
+        """A notebook's cells have one path."""
+        permission = self._permissions.of(path)
+        return path == own or (permission.may_share and permission.project == project)
+
     def _permitted(self, view: _View, project: PurePath | None) -> Iterator[Searched]:
         for candidate in view.candidates:
-            permission = self._permissions.of(candidate.path)
-            is_own_cell = candidate.path == view.path
-            if is_own_cell or (permission.may_share and permission.project == project):
+            if self._may_share(candidate.path, view.path, project):
+                label = self._permissions.of(candidate.path).label
                 has_bare_strings = language_named(candidate.language).has_bare_strings
-                yield Searched(candidate.uri, permission.label, without_secret_values(candidate.text, has_bare_strings))
+                yield Searched(candidate.uri, label, without_secret_values(candidate.text, has_bare_strings))
 
 
 def _are_kin(first: Document, second: Document) -> bool:

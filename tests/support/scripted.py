@@ -54,6 +54,9 @@ class ScriptedModel:
         self.script = script
         self.prompts = []
         self.steps = 0
+        # What it says of any next edit, and the diffs that it was asked about.
+        self.probability = 1.0
+        self.scored = []
         self.started = threading.Event()
         # While this is clear, a step waits as a long pass would.
         self.may_step = threading.Event()
@@ -62,6 +65,17 @@ class ScriptedModel:
     @property
     def prompt_text(self):
         return readable(self.prompts[-1].tokens) + self.prompts[-1].typed.decode(errors="replace")
+
+    @property
+    def aside(self):
+        return self
+
+    def score(self, prompt, answer, cancel):
+        self.scored.append(readable(prompt + answer))
+        self.started.set()
+        while not self.may_step.wait(0.002):
+            cancel.check()
+        return self.probability
 
     def generate(self, prompt, options, needs_text, cancel, is_idle_work=False, evidence=None):
         self.prompts.append(prompt)

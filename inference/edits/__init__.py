@@ -1,0 +1,1 @@
+"""Next edits: rules learnt from the user's last edits propose, and the model judges."""

@@ -1,0 +1,90 @@
+"""Whole edits become examples: one line changed, one added, or a few deleted or replaced."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import lru_cache
+from itertools import pairwise
+
+from rapidfuzz import fuzz
+
+from smol_lsp.inference.edit_query import Lines, WholeEdit
+from smol_lsp.inference.edits.words import balance, has_word
+
+LONGEST_LINE = 240
+_LEAST_ALIKE = 50
+_MOST_OLD_LINES = 8
+_MOST_NEW_LINES = 4
+_MOST_PAIRED_LINES = 40
+_MOST_FROM_ONE_EDIT = 8
+
+
+@dataclass(frozen=True)
+class Example(WholeEdit):
+    """A whole edit that is small enough to be made again."""
+
+
+def without_undone(edits: Sequence[WholeEdit]) -> list[WholeEdit]:
+    """An edit and its undo leave each other out."""
+    kept: list[WholeEdit] = []
+    for edit in edits:
+        undone = [each for each in kept if (each.source, each.old, each.new) == (edit.source, edit.new, edit.old)]
+        if undone:
+            kept.remove(undone[-1])
+        else:
+            kept.append(edit)
+    return kept
+
+
+@lru_cache(maxsize=64)
+def examples_in(edit: WholeEdit) -> tuple[Example, ...]:
+    whole = Example(edit.source, edit.old, edit.new, edit.above, edit.below)
+    return tuple(filter(_teaches, dict.fromkeys([*_parts(edit), whole])))[-_MOST_FROM_ONE_EDIT:]
+
+
+def _teaches(example: Example) -> bool:
+    old, new = "\n".join(example.old), "\n".join(example.new)
+    most_new_lines = _MOST_NEW_LINES if example.old else 1
+    if len(example.new) > most_new_lines or len(example.old) > _MOST_OLD_LINES:
+        return False
+    if not has_word(old if example.old else new):
+        return False
+    if any(len(line) > LONGEST_LINE for line in (*example.old, *example.new)):
+        return False
+    return "".join(old.split()) != "".join(new.split()) and balance(old) == balance(new)
+
+
+def _parts(edit: WholeEdit) -> Iterator[Example]:
+    """Lines that were replaced by unlike ones are no part."""
+    old, new = edit.old, edit.new
+    if max(len(old), len(new)) > _MOST_PAIRED_LINES:
+        return
+    around = (edit.above, *new, edit.below)
+    corners = [(-1, -1), *_paired(old, new), (len(old), len(new))]
+    for (old_before, new_before), (old_at, new_at) in pairwise(corners):
+        deleted, added = old[old_before + 1 : old_at], new[new_before + 1 : new_at]
+        if bool(deleted) != bool(added):
+            yield Example(edit.source, deleted, added, around[new_before + 1], around[new_at + 1])
+        if old_at < len(old):
+            yield Example(edit.source, (old[old_at],), (new[new_at],), around[new_at], around[new_at + 2])
+
+
+def _paired(old: Lines, new: Lines) -> Iterator[tuple[int, int]]:
+    matcher = SequenceMatcher(None, [line.strip() for line in old], [line.strip() for line in new], autojunk=False)
+    for _, start, end, first, last in matcher.get_opcodes():
+        if end - start == last - first == 1:
+            yield start, first
+        else:
+            yield from _most_alike(old, new, range(start, end), range(first, last))
+
+
+def _most_alike(old: Lines, new: Lines, olds: range, news: range) -> Iterator[tuple[int, int]]:
+    """The closest pair, and then those on each side of it."""
+    scored = ((fuzz.ratio(old[i].strip(), new[j].strip()), -i, -j) for i in olds for j in news)
+    score, minus_i, minus_j = max(scored, default=(0, 0, 0))
+    if score < _LEAST_ALIKE:
+        return
+    i, j = -minus_i, -minus_j
+    yield from _most_alike(old, new, range(olds.start, i), range(news.start, j))
+    yield i, j
+    yield from _most_alike(old, new, range(i + 1, olds.stop), range(j + 1, news.stop))

@@ -1,0 +1,93 @@
+"""The pipeline: rules propose, the model scores the best few, and the first that clears the bar is the answer."""
+
+from collections import OrderedDict
+from dataclasses import replace
+
+from smol_lsp.inference.cancel import CancelFlag
+from smol_lsp.inference.edit_query import EditAnswer, EditQuery, NextEdit, WholeEdit
+from smol_lsp.inference.edits.chance import fitted_weights
+from smol_lsp.inference.edits.examples import without_undone
+from smol_lsp.inference.edits.features import features
+from smol_lsp.inference.edits.prompt import Question, question_about, while_typing
+from smol_lsp.inference.edits.proposals import Proposal, propose
+from smol_lsp.inference.model.interface import Model
+from smol_lsp.inference.query import END_OF_TEXT, Options, PromptPart
+from smol_lsp.inference.tokens.healing import heal
+
+MOST_SCORED = 3
+_REMEMBERED_SCORES = 64
+# Where the model is less sure of more text than this, the user may well be done.
+_LEAST_SURE_OF_MORE = 0.3
+
+
+class EditFinder:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._scores: OrderedDict[Question, float] = OrderedDict()
+
+    def find(self, query: EditQuery, cancel: CancelFlag) -> EditAnswer:
+        weights, proposals = fitted_weights(), propose(query, cancel)
+        odds = {each.edit: weights.log_odds(features(each, query)) for each in proposals}
+        hopeful = [each for each in proposals if weights.chance(odds[each.edit], each.edit, 1) >= weights.bar]
+        best = sorted(hopeful, key=lambda each: -odds[each.edit])[:MOST_SCORED]
+        answer = EditAnswer(silence="low confidence" if proposals else "nothing")
+        for proposal in sorted(best, key=lambda each: each.place):
+            question = self.question_about(proposal, query)
+            chance = weights.chance(odds[proposal.edit], proposal.edit, self.score(question, cancel))
+            answer = replace(answer, confidence=max(chance, answer.confidence), prompt=question.parts)
+            if chance < weights.bar:
+                continue
+            if self._is_half_typed(query, cancel):
+                return replace(answer, silence="half typed")
+            return replace(answer, edit=proposal.edit, silence=None)
+        return answer
+
+    def look_ahead(self, query: EditQuery, edit: NextEdit, cancel: CancelFlag) -> None:
+        """Idle work: scores what will be asked once `edit` is accepted."""
+        self.find(_after(query, edit), cancel)
+
+    def question_about(self, proposal: Proposal, query: EditQuery) -> Question:
+        return question_about(proposal, without_undone(query.edits), self._model.tokenizer.encode)
+
+    def score(self, question: Question, cancel: CancelFlag) -> float:
+        if question not in self._scores:
+            prompt, answer = self._encoded(question.parts), tuple(self._model.tokenizer.encode(question.answer))
+            fits = len(prompt) + len(answer) <= self._model.context_tokens
+            self._scores[question] = self._model.score(tuple(prompt), answer, cancel) if fits else 0.0
+            if len(self._scores) > _REMEMBERED_SCORES:
+                self._scores.popitem(last=False)
+        return self._scores[question]
+
+    def _is_half_typed(self, query: EditQuery, cancel: CancelFlag) -> bool:
+        """Whether the model expects more at the cursor. A name may always go on with another word."""
+        typed, tokenizer, own = query.typed, self._model.tokenizer, query.files[0]
+        if not typed or not typed.strip():
+            return False
+        tokens = self._encoded(while_typing(query.edits, typed, tokenizer.encode))
+        if len(tokens) >= self._model.context_tokens:
+            return False
+        written = self._model.generate(heal(tokens, tokenizer), Options(max_tokens=1), False, cancel, True)
+        piece = next(iter(written), None)
+        if piece is None or piece.text == END_OF_TEXT:
+            return False
+        expected, rest = piece.text[0], own.lines[query.line - own.first_line][len(typed) :] + "\n"
+        if expected == rest[0]:
+            return False
+        if typed[-1].isalnum():
+            return expected.islower() or (expected.isupper() and typed[-2:].isupper())
+        return expected.isalnum() or (piece.chances or (piece.probability,))[0] >= _LEAST_SURE_OF_MORE
+
+    def _encoded(self, parts: tuple[PromptPart, ...]) -> list[int]:
+        tokenizer = self._model.tokenizer
+        return [*tokenizer.markup.start_ids, *tokenizer.encode("".join(part.text for part in parts))]
+
+
+def _after(query: EditQuery, edit: NextEdit) -> EditQuery:
+    file = next(file for file in query.files if file.source == edit.source)
+    start = edit.line - file.first_line
+    above, below = file.lines[:start], file.lines[start + len(edit.old) :]
+    made = WholeEdit(edit.source, edit.old, edit.new, "".join(above[-1:]), "".join(below[:1]))
+    changed = replace(file, text="\n".join([*above, *edit.new, *below]))
+    others = (other for other in query.files if other is not file)
+    line = edit.line + max(len(edit.new) - 1, 0)
+    return replace(query, edits=(*query.edits, made), files=(changed, *others), line=line, typed=None, was_pasted=False)

@@ -1,0 +1,69 @@
+"""The user's last edits and a proposed one, as a diff."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from smol_lsp.inference.edit_query import WholeEdit
+from smol_lsp.inference.edits.examples import LONGEST_LINE, examples_in
+from smol_lsp.inference.edits.proposals import Proposal
+from smol_lsp.inference.query import PromptPart
+
+Encode = Callable[[str], list[int]]
+
+# The order of the last few edits tells the model much, and the lines around them next to nothing.
+_MOST_EDITS = 4
+_HISTORY_TOKENS = 140
+_LINES_A_SIDE = 2
+_HUNK = "@@\n"
+
+
+@dataclass(frozen=True)
+class Question:
+    """How likely is it that `answer` follows the parts?"""
+
+    parts: tuple[PromptPart, ...]
+    answer: str
+
+
+def question_about(proposal: Proposal, edits: Sequence[WholeEdit], encode: Encode) -> Question:
+    edit, lines = proposal.edit, proposal.file.lines
+    index = edit.line - proposal.file.first_line
+    shown = _recent(edits, encode)
+    if not any(example in shown for example, _ in proposal.examples):
+        shown.insert(0, proposal.examples[0][0])
+    place = _HUNK + _marked(" ", lines[max(index - 1, 0) : index]) + _marked("-", edit.old)
+    below = lines[index + len(edit.old) :][:1] or [""]
+    parts = (*map(_as_part, shown), PromptPart("prefix", place, edit.source))
+    return Question(parts, _marked("+", edit.new) or _marked(" ", below))
+
+
+def while_typing(edits: Sequence[WholeEdit], typed: str, encode: Encode) -> tuple[PromptPart, ...]:
+    """The last edit stops at the cursor."""
+    last = edits[-1]
+    earlier = _recent(edits, encode)[:-1]
+    begun = _HUNK + _marked("-", last.old[-_LINES_A_SIDE:]) + "+" + typed[-LONGEST_LINE:]
+    return *map(_as_part, earlier), PromptPart("prefix", begun, last.source)
+
+
+def _recent(edits: Sequence[WholeEdit], encode: Encode) -> list[WholeEdit]:
+    """Oldest first. A long edit is shown by its last examples, or else by its first lines."""
+    shown: list[WholeEdit] = []
+    room = _HISTORY_TOKENS
+    for edit in reversed(edits[-_MOST_EDITS:]):
+        start = WholeEdit(edit.source, edit.old[:_LINES_A_SIDE], edit.new[:_LINES_A_SIDE], edit.above, edit.below)
+        for part in reversed(examples_in(edit)[-_LINES_A_SIDE:] or (start,)):
+            room -= len(encode(_as_part(part).text))
+            if shown and room < 0:
+                return shown
+            shown.insert(0, part)
+    return shown
+
+
+def _as_part(edit: WholeEdit) -> PromptPart:
+    above = "" if edit.old else _marked(" ", [edit.above])
+    below = "" if edit.old and edit.new else _marked(" ", [edit.below])
+    return PromptPart("edit", _HUNK + above + _marked("-", edit.old) + _marked("+", edit.new) + below, edit.source)
+
+
+def _marked(mark: str, lines: Iterable[str]) -> str:
+    return "".join(f"{mark}{line[:LONGEST_LINE]}\n" for line in lines)

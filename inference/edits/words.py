@@ -1,0 +1,68 @@
+"""Lines as words and marks, and how two of them differ."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from rapidfuzz.distance import Postfix, Prefix
+
+_TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)
+_WORD = re.compile(r"\w")
+_PAIRS = ("()", "[]", "{}")
+_QUOTES = "\"'`"
+
+
+class Difference(NamedTuple):
+    """The old tokens from `start` up to `end` gave way to `text`."""
+
+    start: int
+    end: int
+    text: str
+
+
+def split(line: str) -> list[str]:
+    return _TOKEN.findall(line)
+
+
+def has_word(text: str) -> bool:
+    return _WORD.search(text) is not None
+
+
+def differences(old: Sequence[str], new: Sequence[str]) -> list[Difference]:
+    """Two with only a mark or a space between them are one."""
+    found: list[Difference] = []
+    for kind, start, end, first, last in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        if kind == "equal":
+            continue
+        text = "".join(new[first:last])
+        between = "".join(old[found[-1].end : start]) if found else ""
+        if found and len(between) <= 2 and not has_word(between):
+            earlier = found.pop()
+            found.append(Difference(earlier.start, end, earlier.text + between + text))
+        else:
+            found.append(Difference(start, end, text))
+    return found
+
+
+def changed_span(old: str, new: str) -> tuple[int, int, str]:
+    """The columns of `old` to replace, and with what: as little as keeps words whole."""
+    before, after = split(old), split(new)
+    head = Prefix.similarity(before, after)
+    tail = Postfix.similarity(before[head:], after[head:])
+    start = len("".join(before[:head]))
+    return start, len("".join(before[: len(before) - tail])), "".join(after[head : len(after) - tail])
+
+
+def balance(text: str) -> tuple[int, ...]:
+    """What it leaves open. An edit that changes this is unfinished, or is part of a larger one."""
+    brackets = (text.count(opener) - text.count(closer) for opener, closer in map(tuple, _PAIRS))
+    return *brackets, *(text.count(quote) % 2 for quote in _QUOTES)
+
+
+def whole_words(text: str) -> str:
+    """A pattern for the text, which doesn't match inside a longer word."""
+    # The search is many times quicker when the pattern starts with the text itself.
+    left = rf"(?<!\w{re.escape(text)})" if has_word(text[:1]) else ""
+    right = r"(?!\w)" if has_word(text[-1:]) else ""
+    return re.escape(text) + left + right
