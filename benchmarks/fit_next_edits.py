@@ -18,7 +18,6 @@ from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
-from adam import minimize
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.edit_query import EditQuery, NextEdit
@@ -41,16 +40,13 @@ Row = dict[str, Any]
 _SHARE_BEGUN_ANYWHERE = 1 / 3
 _SHARE_MADE_BY_LINE = 1 / 2
 _LEAST_SCORED_CHANCE = 0.1
-_UNITS = 16
-_STEPS = 4000
-_BATCH = 512
-_LEARNING_RATE = 0.01
-_WEIGHT_DECAY = 0.05
+_NEWTON_STEPS = 12
+_PENALTY = 5.0
 # A commit with more right proposals than this counts as if it had this many.
-_FULL_COMMIT = 20
+_FULL_COMMIT = 6
 _HEADER = """\
-# Written by benchmarks/fit_next_edits.py. Each of the hidden layer's rows is for one feature in features.py.
-# An edit's log odds are: max(features @ hidden + bias, 0) @ output + model[its shape] @ model_terms
+# Written by benchmarks/fit_next_edits.py, but for the bar. The features are those of features.py.
+# An edit's log odds are: features @ their weights + model_terms @ model[its shape]
 """
 
 
@@ -117,20 +113,21 @@ class Gathering:
         return replace(query, declined=frozenset(self._declined)) if isinstance(query, EditQuery) else None
 
     def _judged(self, query: EditQuery) -> tuple[list[Row], NextEdit | None]:
-        """A row for each proposal, and the edit that was accepted."""
+        """A row for each of the best proposals, and the edit that was accepted."""
         weights, cancel, rows, clearing = fitted_weights(), CancelFlag(), [], []
         described = [(proposal, features(proposal, query)) for proposal in propose(query, cancel)]
         described.sort(key=lambda each: -weights.log_odds(each[1]))
-        for number, (proposal, known) in enumerate(described):
-            edit, odds, probability = proposal.edit, weights.log_odds(known), None
-            if number < MOST_SCORED and weights.chance(odds, edit, 1) >= _LEAST_SCORED_CHANCE:
-                probability = self._finder.score(self._finder.question_about(proposal, query), cancel)
+        for proposal, known in described[:MOST_SCORED]:
+            edit, odds = proposal.edit, weights.log_odds(known)
+            if weights.chance(odds, edit, 1) < _LEAST_SCORED_CHANCE:
+                continue
+            probability = self._finder.score(self._finder.question_about(proposal, query), cancel)
             lines = self._files[edit.source].text.split("\n")
             lines[edit.line : edit.line + len(edit.old)] = edit.new
             step = self._files[edit.source].step_to("\n".join(lines))
             row = {"commit": self._name, "features": known, "shape": shape_of(edit), "probability": probability}
             rows.append(row | {"right": step is not None})
-            if probability is not None and weights.chance(odds, edit, probability) >= weights.bar:
+            if weights.chance(odds, edit, probability) >= weights.bar:
                 clearing.append((proposal.place, edit, step))
         if not clearing:
             return rows, None
@@ -144,50 +141,33 @@ class Gathering:
 
 
 def fit(rows: Sequence[Row]) -> Weights:
-    """Cross-entropy. Rows that the model didn't score have a constant of their own in place of its terms."""
+    """Logistic regression, by Newton's method."""
     names = list(rows[0]["features"])
-    values = np.array([[row["features"][name] for name in names] for row in rows], float)
-    mean, spread = values.mean(axis=0), np.maximum(values.std(axis=0), 0.25)
-    inputs, right = (values - mean) / spread, np.array([row["right"] for row in rows], float)
-    terms = np.array([_terms(row) for row in rows])
+    inputs = np.array([[*(row["features"][name] for name in names), *_terms(row)] for row in rows], float)
+    right = np.array([row["right"] for row in rows], float)
     counts = Counter(row["commit"] for row in rows if row["right"])
     shares = np.array([_FULL_COMMIT / max(counts[row["commit"]], _FULL_COMMIT) for row in rows])
-    chance = np.random.default_rng(0)
-    batches = chance.choice(len(rows), (_STEPS, _BATCH), p=shares / shares.sum())
-    hidden = chance.normal(0, len(names) ** -0.5, (len(names), _UNITS))
-    bias, output, model = np.zeros(_UNITS), chance.normal(0, 0.1, _UNITS), np.zeros(terms.shape[1])
-
-    def gradients(step: int) -> list[Floats]:
-        batch = batches[step]
-        active = np.maximum(inputs[batch] @ hidden + bias, 0)
-        errors = (1 / (1 + np.exp(-active @ output - terms[batch] @ model)) - right[batch]) / _BATCH
-        inner = np.outer(errors, output) * (active > 0)
-        return [inputs[batch].T @ inner, inner.sum(axis=0), errors @ active, errors @ terms[batch]]
-
-    minimize([hidden, bias, output, model], gradients, _STEPS, _LEARNING_RATE, _WEIGHT_DECAY)
-    unscaled = dict(zip(names, (hidden / spread[:, None]).round(3), strict=True))
-    shifted = bias - (mean / spread) @ hidden
-    by_shape = model[:-1].reshape(len(SHAPES), -1)
-    return Weights(fitted_weights().bar, unscaled, shifted.round(3), output.round(3), by_shape.round(3))
+    # The constant takes what the shapes have in common, so their terms can be read as the model's own.
+    penalty = np.diag([_PENALTY * (name != "always") for name in (*names, *range(inputs.shape[1] - len(names)))])
+    weights = np.zeros(inputs.shape[1])
+    for _ in range(_NEWTON_STEPS):
+        chances = 1 / (1 + np.exp(-inputs @ weights))
+        gradient = inputs.T @ (shares * (chances - right)) + penalty @ weights
+        weights -= np.linalg.solve((inputs.T * (shares * chances * (1 - chances))) @ inputs + penalty, gradient)
+    by_name = dict(zip(names, weights.round(2).tolist(), strict=False))
+    return Weights(fitted_weights().bar, by_name, weights[len(names) :].reshape(len(SHAPES), -1).round(2))
 
 
 def _terms(row: Row) -> Floats:
     terms = np.zeros((len(SHAPES), len(model_terms(1))))
-    if row["probability"] is not None:
-        terms[row["shape"]] = model_terms(row["probability"])
-    return np.append(terms, row["probability"] is None)
+    terms[row["shape"]] = model_terms(row["probability"])
+    return terms.ravel()
 
 
 def as_toml(weights: Weights) -> str:
-    def entries(rows: dict[str, Floats]) -> list[str]:
-        width = max(map(len, rows)) + 2
-        numbers = (", ".join(f"{value:6.3f}" for value in row) for row in rows.values())
-        return [f"{json.dumps(name):{width}} = [{row}]" for name, row in zip(rows, numbers, strict=True)]
-
-    layers = entries({"bias": weights.bias, "output": weights.output})
-    model = entries(dict(zip(SHAPES, weights.model, strict=True)))
-    sections = [f"bar = {weights.bar}", *layers, "", "[model]", *model, "", "[hidden]", *entries(dict(weights.hidden))]
-    return _HEADER + "\n" + "\n".join(sections) + "\n"
+    model = (f"{shape} = {row.tolist()}" for shape, row in zip(SHAPES, weights.model, strict=True))
+    known = (f"{json.dumps(name)} = {weight}" for name, weight in weights.features.items())
+    return _HEADER + "\n" + "\n".join([f"bar = {weights.bar}", "", "[model]", *model, "", "[features]", *known]) + "\n"
 
 
 if __name__ == "__main__":

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from adam import minimize
 from forced_typing import Case, Forced, Step, cases, forced, steps
 from numpy.typing import NDArray
 
@@ -123,12 +122,17 @@ def fit(gathered: Sequence[Example], units: int = _UNITS) -> Weights:
     batches = [Batch.of([gathered[i] for i in some]) for some in np.array_split(order, -(-len(order) // _BATCH_STEPS))]
     hidden = random.normal(0, len(NAMES) ** -0.5, (len(NAMES), units))
     parameters = [each.astype(np.float32) for each in (hidden, np.zeros(units), random.normal(0, 0.01, units))]
+    means = [np.zeros_like(each) for each in parameters]
+    squares = [np.zeros_like(each) for each in parameters]
     schedule = np.concatenate([random.permutation(len(batches)) for _ in range(_EPOCHS)])
-
-    def gradients(step: int) -> tuple[Floats, Floats, Floats]:
-        return _gradients(Weights(*parameters), batches[schedule[step]])
-
-    minimize(parameters, gradients, len(schedule), _LEARNING_RATE, _WEIGHT_DECAY)
+    for step, number in enumerate(schedule, 1):
+        rate = _LEARNING_RATE * (1 - step / len(schedule))
+        gradients = _gradients(Weights(*parameters), batches[number])
+        for parameter, mean, square, gradient in zip(parameters, means, squares, gradients, strict=True):
+            mean += 0.1 * (gradient - mean)
+            square += 0.001 * (gradient**2 - square)
+            direction = mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.999**step)) + 1e-8)
+            parameter -= rate * (direction + _WEIGHT_DECAY * parameter)
     return Weights(*(each.round(2) for each in parameters))
 
 

@@ -1,4 +1,4 @@
-"""The chance that the user wants just this edit: one small hidden layer, and the model's word."""
+"""The chance that the user wants just this edit: a logistic regression on its features and the model's word."""
 
 import math
 import tomllib
@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from smol_lsp.inference.edit_query import NextEdit
-from smol_lsp.inference.edits.features import BROKEN_USE
+from smol_lsp.inference.edits.features import is_left_broken
 
 Floats = NDArray[np.float64]
 
 _LEAST_PROBABILITY = 1e-5
-# A use whose declaration was just renamed needs mending. Commits have too few plain renames to teach that.
-_BROKEN_USE_LOG_ODDS = 0.5
+# Where the last edit left a line broken, the fitted numbers are too shy, as commits have few such plain cases.
+# With these odds, it is offered once the model gives it 0.03, from which point 72% were right on the tuning projects.
+_BROKEN_LOG_ODDS = 1.3
 # What the model is asked to score differs for each.
 SHAPES = ("changes", "adds", "deletes")
 
@@ -26,19 +27,14 @@ SHAPES = ("changes", "adds", "deletes")
 class Weights:
     # Only an edit with at least this chance is offered.
     bar: float
-    # For each feature, its weight in each unit.
-    hidden: Mapping[str, Floats]
-    bias: Floats
-    output: Floats
+    features: Mapping[str, float]
     # For each shape, the weights of `model_terms`.
     model: Floats
 
     def log_odds(self, features: Mapping[str, float]) -> float:
         """Before the model has been asked."""
-        units = self.bias + np.array([features[name] for name in self.hidden]) @ np.array([*self.hidden.values()])
-        fitted = float(np.maximum(units, 0) @ self.output)
-        is_broken = features[BROKEN_USE] and not features["dismissed elsewhere"] and not features["age"]
-        return max(fitted, _BROKEN_USE_LOG_ODDS - features["rank"] / 100) if is_broken else fitted
+        fitted = sum(weight * features[name] for name, weight in self.features.items())
+        return max(fitted, _BROKEN_LOG_ODDS - features["rank"] / 100) if is_left_broken(features) else fitted
 
     def chance(self, log_odds: float, edit: NextEdit, probability: float) -> float:
         """`probability` is the model's, for the edit's text."""
@@ -56,6 +52,5 @@ def model_terms(probability: float) -> Floats:
 @cache
 def fitted_weights() -> Weights:
     table = tomllib.loads(files("smol_lsp.inference.edits").joinpath("weights.toml").read_text(encoding="utf-8"))
-    hidden = {name: np.array(row) for name, row in table["hidden"].items()}
     model = np.array([table["model"][shape] for shape in SHAPES])
-    return Weights(table["bar"], hidden, np.array(table["bias"]), np.array(table["output"]), model)
+    return Weights(table["bar"], table["features"], model)

@@ -3,6 +3,7 @@
 import math
 import re
 from bisect import bisect_left
+from collections.abc import Mapping
 
 from rapidfuzz import fuzz
 
@@ -11,14 +12,13 @@ from smol_lsp.inference.edits.examples import Example
 from smol_lsp.inference.edits.proposals import Proposal, changes_between
 from smol_lsp.inference.edits.renames import renamed_names
 from smol_lsp.inference.edits.scope import declares, is_parameter, reaches
-from smol_lsp.inference.edits.words import changed_span, whole_words
+from smol_lsp.inference.edits.words import changed_span, split, whole_words
 from smol_lsp.inference.text.indentation import indentation
 
 KINDS = (
     *("words", "after a word", "before a word", "casing", "longer name", "part of a name", "uses"),
     *("argument", "parameter", "changed alike", "deleted", "deleted alike", "replaced", "added below", "added above"),
 )
-BROKEN_USE = "use that is left undeclared"
 _COMMENT = re.compile(r"\s*(?:#|//|/?\*|--)")
 
 
@@ -29,6 +29,7 @@ def features(proposal: Proposal, query: EditQuery) -> dict[str, float]:
     line = edit.old[0] if edit.old else edit.anchor
     known = {kind: float(kind in proposal.kinds) for kind in KINDS}
     known |= {
+        "always": 1,
         "examples": math.log(len(examples)),
         "edits": math.log(len(ages)),
         "follows the last edit": 0 in ages,
@@ -54,6 +55,13 @@ def features(proposal: Proposal, query: EditQuery) -> dict[str, float]:
     return known | _of_the_change(proposal, examples) | _of_the_name(proposal, examples)
 
 
+def is_left_broken(known: Mapping[str, float]) -> bool:
+    """A use without its declaration, a declaration without its use, or a call that no longer fits its function."""
+    is_unused = known["new name is undeclared"] and known["declares the old name"]
+    is_broken = known["use that is left undeclared"] or known["parameter"] or is_unused
+    return bool(is_broken and known["follows the last edit"] and not known["dismissed elsewhere"])
+
+
 def _of_the_name(proposal: Proposal, examples: list[Example]) -> dict[str, float]:
     """Renaming a declaration leaves its uses broken, and so does renaming a use to a name that nothing declares."""
     edit, lines = proposal.edit, proposal.file.lines
@@ -67,7 +75,10 @@ def _of_the_name(proposal: Proposal, examples: list[Example]) -> dict[str, float
     others = (at for at in range(index) if is_in_scope and old in lines[at] and declares(lines[at], old))
     is_still_declared = is_parameter(line, old) or any(reaches(lines, at, index, old) for at in others)
     return {
-        BROKEN_USE: is_in_scope and not is_still_declared and "uses" in proposal.kinds,
+        "use that is left undeclared": is_in_scope
+        and not is_still_declared
+        and "uses" in proposal.kinds
+        and new not in split(line),
         "its declaration was renamed": bool(declarations),
         "in the declaration's scope": is_in_scope,
         "out of the declaration's scope": bool(declarations) and not is_in_scope and proposal.place[0] <= 1,
