@@ -24,8 +24,9 @@ _COMMENT = re.compile(r"\s*(?:#|//|/?\*|--)")
 
 def features(proposal: Proposal, query: EditQuery) -> dict[str, float]:
     edit, (side, distance) = proposal.edit, proposal.place
-    examples = [example for example, _ in proposal.examples]
-    ages = {age for _, age in proposal.examples}
+    named = _of_the_name(proposal)
+    lessons = _independent(proposal) if named["out of the declaration's scope"] else proposal.examples
+    examples, ages = [example for example, _ in lessons], {age for _, age in lessons}
     line = edit.old[0] if edit.old else edit.anchor
     known = {kind: float(kind in proposal.kinds) for kind in KINDS}
     known |= {
@@ -52,7 +53,7 @@ def features(proposal: Proposal, query: EditQuery) -> dict[str, float]:
     is_next_line = side == 0 and distance <= 1
     known["next line"] = is_next_line
     known["next line after a paste"] = is_next_line and query.was_pasted
-    return known | _of_the_change(proposal, examples) | _of_the_name(proposal, examples)
+    return known | _of_the_change(proposal, examples) | named
 
 
 def is_left_broken(known: Mapping[str, float]) -> bool:
@@ -62,11 +63,19 @@ def is_left_broken(known: Mapping[str, float]) -> bool:
     return bool(is_broken and known["follows the last edit"] and not known["dismissed elsewhere"])
 
 
-def _of_the_name(proposal: Proposal, examples: list[Example]) -> dict[str, float]:
+def _independent(proposal: Proposal) -> list[tuple[Example, int]]:
+    """A parameter's uses had to change with it, so they say nothing of the same name in another function."""
+    edit = proposal.edit
+    (_, new), *_ = renamed_names("\n".join(edit.old), "\n".join(edit.new))
+    return [each for each in proposal.examples if is_parameter("".join(each[0].new), new)] or proposal.examples
+
+
+def _of_the_name(proposal: Proposal) -> dict[str, float]:
     """Renaming a declaration leaves its uses broken, and so does renaming a use to a name that nothing declares."""
     edit, lines = proposal.edit, proposal.file.lines
     index, line = edit.line - proposal.file.first_line, "\n".join(edit.old)
     old, new = next(iter(renamed_names(line, "\n".join(edit.new))), ("", ""))
+    examples = (example for example, _ in proposal.examples if example.new)
     renaming = [each.new[0] for each in examples if old and (old, new) in changes_between(each.old, each.new)]
     declarations = [each for each in renaming if declares(each, new)]
     places = (at for at in range(index) if declarations and lines[at] in declarations)

@@ -11,13 +11,14 @@ from smol_lsp.inference.edits.features import features
 from smol_lsp.inference.edits.prompt import Question, question_about, while_typing
 from smol_lsp.inference.edits.proposals import Proposal, propose
 from smol_lsp.inference.model.interface import Model
-from smol_lsp.inference.query import END_OF_TEXT, Options, PromptPart
+from smol_lsp.inference.query import END_OF_TEXT, Options, Piece, PromptPart
 from smol_lsp.inference.tokens.healing import heal
 
 MOST_SCORED = 3
 _REMEMBERED_SCORES = 64
 # Where the model is less sure of more text than this, the user may well be done.
-_LEAST_SURE_OF_MORE = 0.3
+_LEAST_SURE_OF_MORE = 0.45
+_SHORTEST_LIKELY_WORD = 4
 
 
 class EditFinder:
@@ -59,27 +60,31 @@ class EditFinder:
         return self._scores[question]
 
     def _is_half_typed(self, query: EditQuery, cancel: CancelFlag) -> bool:
-        """Whether the model expects more at the cursor. A name may always go on with another word."""
         typed, tokenizer, own = query.typed, self._model.tokenizer, query.files[0]
         if not typed or not typed.strip():
             return False
         tokens = self._encoded(while_typing(query.edits, typed, tokenizer.encode))
         if len(tokens) >= self._model.context_tokens:
             return False
-        written = self._model.generate(heal(tokens, tokenizer), Options(max_tokens=1), False, cancel, True)
+        written = self._model.generate(heal(tokens, tokenizer), Options(max_tokens=1), False, cancel, is_idle_work=True)
         piece = next(iter(written), None)
-        if piece is None or piece.text == END_OF_TEXT:
-            return False
-        expected, rest = piece.text[0], own.lines[query.line - own.first_line][len(typed) :] + "\n"
-        if expected == rest[0]:
-            return False
-        if typed[-1].isalnum():
-            return expected.islower() or (expected.isupper() and typed[-2:].isupper())
-        return expected.isalnum() or (piece.chances or (piece.probability,))[0] >= _LEAST_SURE_OF_MORE
+        rest = own.lines[query.line - own.first_line][len(typed) :] + "\n"
+        return piece is not None and _is_more(piece, typed, rest)
 
     def _encoded(self, parts: tuple[PromptPart, ...]) -> list[int]:
         tokenizer = self._model.tokenizer
         return [*tokenizer.markup.start_ids, *tokenizer.encode("".join(part.text for part in parts))]
+
+
+def _is_more(expected: Piece, typed: str, rest: str) -> bool:
+    """Whether the model expects more at the cursor. That a name could go on with another word doesn't count."""
+    character, chance = expected.text[0], (expected.chances or (expected.probability,))[0]
+    if character in (rest[0], END_OF_TEXT):
+        return False
+    if not typed[-1].isalnum():
+        return character.isalnum() or chance >= _LEAST_SURE_OF_MORE
+    goes_on = character.islower() or (character.isupper() and typed[-2:].isupper())
+    return goes_on and (chance >= _LEAST_SURE_OF_MORE or not typed[-_SHORTEST_LIKELY_WORD:].isalnum())
 
 
 def _after(query: EditQuery, edit: NextEdit) -> EditQuery:

@@ -3,20 +3,22 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from itertools import chain, islice
 from typing import Protocol
 
-from rapidfuzz import fuzz, process
+from rapidfuzz import fuzz
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.edit_query import EditQuery, Lines, NextEdit, OpenFile
 from smol_lsp.inference.edits.analogy import added_alike, changed_alike, moved_with
 from smol_lsp.inference.edits.arguments import argument_rules
 from smol_lsp.inference.edits.examples import LONGEST_LINE, Example, examples_in, without_undone
+from smol_lsp.inference.edits.guard import Guard
 from smol_lsp.inference.edits.renames import renamed_names, renames
 from smol_lsp.inference.edits.replacements import Replacement, replacements
-from smol_lsp.inference.edits.words import balance, changed_span, has_word
+from smol_lsp.inference.edits.search import Search
+from smol_lsp.inference.edits.words import changed_span
 
 _MOST_EXAMPLES = 16
 # Each rule proposes its first few places, and tries this many to find them.
@@ -50,53 +52,14 @@ class Proposal:
     rank: int = _MOST_PLACES
 
 
-@dataclass
-class _Searched:
-    file: OpenFile
-    number: int
-    # The index of the line from which the search goes down, and then up.
-    start: int
-
-    @cached_property
-    def lowered(self) -> str:
-        return self.file.text.lower()
-
-    @cached_property
-    def stripped(self) -> list[str]:
-        return [line.strip() for line in self.file.lines]
-
-    def place(self, index: int) -> tuple[int, int]:
-        return 2 * self.number + (index < self.start), abs(index - self.start)
-
-    def holding(self, needles: Sequence[str]) -> list[int]:
-        found = set()
-        for needle in needles:
-            index, counted, at = 0, 0, self.lowered.find(needle)
-            while at >= 0:
-                index, counted = index + self.lowered.count("\n", counted, at), at
-                found.add(index)
-                at = self.lowered.find(needle, at + len(needle))
-        return sorted(found, key=self.place)
-
-    def similar_to(self, line: str, least: int) -> list[int]:
-        if not has_word(line):
-            return []
-        found = process.extract(line.strip(), self.stripped, scorer=fuzz.ratio, score_cutoff=least, limit=_MOST_TRIED)
-        return sorted((index for _, _, index in found), key=self.place)
-
-    def edit(self, index: int, count: int, new: Lines, anchor: str = "") -> NextEdit:
-        old = tuple(self.file.lines[index : index + count])
-        return NextEdit(self.file.source, self.file.first_line + index, old, new, anchor)
-
-
 def propose(query: EditQuery, cancel: CancelFlag) -> list[Proposal]:
     own, *others = query.files
-    files = [_Searched(own, 0, query.line - own.first_line)]
-    files += [_Searched(file, number, 0) for number, file in enumerate(others, 1) if query.goes_elsewhere]
-    guard = _Guard(query)
+    files = [Search(own, 0, query.line - own.first_line)]
+    files += [Search(file, number, 0) for number, file in enumerate(others, 1) if query.goes_elsewhere]
+    guard = Guard(query)
     proposals: dict[NextEdit, Proposal] = {}
     # Edits that were made many times have the same rules.
-    found: dict[object, list[tuple[_Searched, NextEdit]]] = {}
+    found: dict[object, list[tuple[Search, NextEdit]]] = {}
     examples = list(islice(_examples(query), _MOST_EXAMPLES))
     renamed = _renamed(examples)
     for example, age in examples:
@@ -167,11 +130,13 @@ def _rules(example: Example) -> tuple[tuple[str, Rule | Example], ...]:
     return *((rule.kind, rule) for rule in rules), ("changed alike", example)
 
 
-def _matches(kind: str, rule: Rule | Example, file: _Searched) -> Iterator[NextEdit]:
+def _matches(kind: str, rule: Rule | Example, file: Search) -> Iterator[NextEdit]:
     if not isinstance(rule, Example):
         return _rewritten(rule.rewrite, file.holding(rule.needles), file)
     if kind == "changed alike":
-        similar = file.similar_to(rule.old[0], _LEAST_SIMILAR)
+        similar = sorted(
+            {*file.similar_to(rule.old[0], _LEAST_SIMILAR), *file.shaped_like(rule.old[0])}, key=file.place
+        )
         return _rewritten(partial(changed_alike, rule.old[0], rule.new[0]), similar, file)
     if kind == "deleted alike":
         similar = file.similar_to(rule.old[0], _LEAST_SIMILAR_DELETED) if len(rule.old) == 1 else []
@@ -179,13 +144,13 @@ def _matches(kind: str, rule: Rule | Example, file: _Searched) -> Iterator[NextE
     return _same_lines(rule, file) if rule.old else _additions(rule, kind == "added below", file)
 
 
-def _rewritten(rewrite: Callable[[str], str], indexes: list[int], file: _Searched) -> Iterator[NextEdit]:
+def _rewritten(rewrite: Callable[[str], str], indexes: list[int], file: Search) -> Iterator[NextEdit]:
     for index in _short(file, indexes):
         if (new := rewrite(file.file.lines[index])) != file.file.lines[index]:
             yield file.edit(index, 1, (new,))
 
 
-def _same_lines(example: Example, file: _Searched) -> Iterator[NextEdit]:
+def _same_lines(example: Example, file: Search) -> Iterator[NextEdit]:
     wanted = [line.strip() for line in example.old]
     longest = max(wanted, key=len)
     for index in file.holding([longest.lower()]):
@@ -195,39 +160,15 @@ def _same_lines(example: Example, file: _Searched) -> Iterator[NextEdit]:
             yield file.edit(first, len(wanted), new)
 
 
-def _additions(example: Example, is_below: bool, file: _Searched) -> Iterator[NextEdit]:
+def _additions(example: Example, is_below: bool, file: Search) -> Iterator[NextEdit]:
     anchor, lines = example.above if is_below else example.below, file.file.lines
     for index in _short(file, file.similar_to(anchor, _LEAST_SIMILAR)):
         added, at = added_alike(anchor, example.new[0], lines[index]), index + is_below
-        is_there = any(fuzz.ratio(added.strip(), near) > 90 for near in file.stripped[max(at - 3, 0) : at + 3])
+        beside = file.stripped[at : at + 2] if is_below else file.stripped[max(at - 2, 0) : at]
+        is_there = any(fuzz.ratio(added.strip(), near) > 90 for near in beside)
         if not is_there:
             yield file.edit(at, 0, (added,), lines[index])
 
 
-def _short(file: _Searched, indexes: list[int]) -> Iterator[int]:
+def _short(file: Search, indexes: list[int]) -> Iterator[int]:
     return (index for index in indexes if len(file.file.lines[index]) <= LONGEST_LINE)
-
-
-class _Guard:
-    """Keeps out what would take back the user's own edits, was declined, or leaves a pair open."""
-
-    def __init__(self, query: EditQuery) -> None:
-        self._declined = query.declined
-        self._written = {(edit.source, line.strip()) for edit in query.edits for line in {*edit.new} - {*edit.old}}
-        self._removed = {(edit.source, line.strip()) for edit in query.edits for line in {*edit.old} - {*edit.new}}
-
-    def allows(self, edit: NextEdit, kind: str) -> bool:
-        if edit.old == edit.new or edit.identity in self._declined:
-            return False
-        if balance("\n".join(edit.old)) != balance("\n".join(edit.new)):
-            return False
-        is_written = any((edit.source, line.strip()) in self._written for line in _telling(*edit.old, edit.anchor))
-        added = (line for line in _telling(*edit.new) if line not in edit.old)
-        brings_back = any((edit.source, line.strip()) in self._removed for line in added)
-        # A line that the user wrote is as they want it, but for the second use of a name that they are changing.
-        return not brings_back and (not is_written or kind in ("words", "uses"))
-
-
-def _telling(*lines: str) -> Iterator[str]:
-    """A lone bracket is in nearly every edit."""
-    return filter(has_word, lines)

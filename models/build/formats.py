@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from smol_lsp.models.build import four_bit
+from smol_lsp.models.build.eight_bit import BlockMatrix
 from smol_lsp.models.build.quantize import hadamard, quantize_blocks, quantize_rows, rotate
 from smol_lsp.models.build.weights import Linear
 from smol_lsp.models.build.writer import MICROSOFT, GraphWriter
@@ -24,7 +25,8 @@ HeadProduct = Callable[[GraphWriter, str, Iterable[Floats], Activations], str]
 class Format:
     activations: Activations
     product: Product
-    head_product: HeadProduct
+    # None for a BlockMatrix, which a tied embedding shares.
+    head_product: HeadProduct | None
     # Stored for each weight of a layer and of the head, scales included.
     bits: tuple[float, float]
     # The reference format, in which nothing is rounded.
@@ -91,6 +93,10 @@ def _block_product(
     return graph.op("MatMulNBits", x, *map(graph.constant, tensors), domain=MICROSOFT, **sizes, **accuracy)
 
 
+def _in_blocks(graph: GraphWriter, x: str, linear: Linear, dtype: Activations) -> str:
+    return BlockMatrix.write(graph, [linear.weight]).product(graph, x)
+
+
 def _in_one_block(product: HeadProduct) -> Product:
     return lambda graph, x, linear, dtype: product(graph, x, [linear.weight], dtype)
 
@@ -98,7 +104,9 @@ def _in_one_block(product: HeadProduct) -> Product:
 FORMATS = {
     "float32": Format(np.float32, _in_one_block(_plain), _plain, (32, 32), exact=True),
     "float16": Format(np.float16, _in_one_block(_plain), _plain, (16, 16)),
-    "int8": Format(np.float32, _in_one_block(_rotated_int8), _rotated_int8, (8, 8), prepacked=True),
+    "int8": Format(np.float32, _in_blocks, None, (8.25, 8.25), prepacked=True),
     "int4": Format(np.float32, _four_bit, _eight_bit, (5.125, 9), calibrated=True),
     "q4f16": Format(np.float16, _four_bit, _eight_bit, (4.625, 8.5), calibrated=True),
 }
+# The other way to run `int8`: slower for one token, but on some CPUs much faster for many.
+ROTATED_INT8 = Format(np.float32, _in_one_block(_rotated_int8), None, (8, 8.25), prepacked=True)

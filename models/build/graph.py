@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from smol_lsp.models.build.formats import Format, narrowed
+from smol_lsp.models.build.eight_bit import BlockMatrix
+from smol_lsp.models.build.formats import Format, HeadProduct, narrowed
 from smol_lsp.models.build.greedy import add_greedy_summary
 from smol_lsp.models.build.headroom import Divisors
 from smol_lsp.models.build.rotary import rotary_tables
@@ -54,7 +55,8 @@ class _Decoder:
 
     def forward(self, observe: Callable[[Layer], None], report: Report) -> str:
         graph, shape = self._graph, self._shape
-        residual, update = self._embed(), None  # [1, tokens, hidden]
+        head = self._format.head_product or BlockMatrix.write(graph, self._weights.head())
+        residual, update = self._embed(head), None  # [1, tokens, hidden]
         for index in range(shape.layers):
             report(Progress("building", "building the ONNX graph", index / (shape.layers + 1)))
             layer = self._weights.layer(index)
@@ -68,19 +70,26 @@ class _Decoder:
             x, residual = self._add_and_norm(residual, self._linear(x, layer.output), layer.mlp_norm)
             update = self._linear(self._gated(self._linear(x, layer.gate_up)), layer.down)
         x, _ = self._add_and_norm(residual, update, self._weights.final_norm())
-        logits = self._format.head_product(graph, x, self._weights.head(), self._format.activations)
+        if isinstance(head, BlockMatrix):
+            logits = head.product(graph, x)
+        else:
+            logits = head(graph, x, self._weights.head(), self._format.activations)
         graph.output("logits", self._format.activations, [1, "rows", shape.vocabulary])
         return graph.node("Identity", [logits], ["logits"])[0]
 
-    def _embed(self) -> str:
+    def _embed(self, head: BlockMatrix | HeadProduct) -> str:
+        is_shared = self._shape.tied_embeddings
+        x = head.rows(self._graph, self._ids) if is_shared and isinstance(head, BlockMatrix) else self._look_up()
+        factor = self._shape.embedding_multiplier / self._divisors.residual
+        return self._graph.op("Mul", x, self._constant(np.array(factor, np.float32)))
+
+    def _look_up(self) -> str:
         # Only the rows in use become resident on the CPU, so this table is never quantised.
         stored = np.float32 if self._format.exact else np.float16
         table = self._graph.table(narrowed(block, stored) for block in self._weights.embedding())
         x = self._graph.op("Gather", table, self._ids)
-        if stored is not self._format.activations:
-            x = self._graph.op("Cast", x, to=element_type(self._format.activations))
-        factor = self._shape.embedding_multiplier / self._divisors.residual
-        return self._graph.op("Mul", x, self._constant(np.array(factor, np.float32)))
+        is_cast = stored is not self._format.activations
+        return self._graph.op("Cast", x, to=element_type(self._format.activations)) if is_cast else x
 
     def _rescale(self, layer: Layer) -> None:
         layer.gate_up.scale_outputs(1 / self._divisors.product, rows=slice(self._shape.intermediate, None))

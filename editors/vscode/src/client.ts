@@ -5,6 +5,7 @@ import * as vscode from "vscode";
 import { LanguageClient, RevealOutputChannelOn, State, type TextDocumentPositionParams } from "vscode-languageclient/node";
 import { type AskAgain, SELECTOR } from "./askAgain";
 import { withoutReindenting } from "./closers";
+import type { NextEdit } from "./nextEdit";
 import { serverSettings } from "./settings";
 import type { Status, StatusBar } from "./statusBar";
 
@@ -15,6 +16,7 @@ export function createClient(
   extension: vscode.Extension<unknown>,
   statusBar: StatusBar,
   askAgain: AskAgain,
+  nextEdit: NextEdit,
   log: vscode.LogOutputChannel,
 ): LanguageClient {
   const client = new LanguageClient(
@@ -34,7 +36,11 @@ export function createClient(
           if (!token.isCancellationRequested) {
             statusBar.timed(performance.now() - started);
           }
-          (Array.isArray(items) ? items : (items?.items ?? [])).forEach(withoutReindenting);
+          const listed = Array.isArray(items) ? items : (items?.items ?? []);
+          listed.forEach(withoutReindenting);
+          if (listed.length > 0 && !token.isCancellationRequested) {
+            nextEdit.ghostShown(document, position);
+          }
           return items;
         },
       },
@@ -47,7 +53,7 @@ export function createClient(
       ?.provideInlineCompletionItems(document, ...others);
   client.registerFeature({
     fillClientCapabilities(capabilities) {
-      capabilities.experimental = { smol: { closePairs: true, growth: true } };
+      capabilities.experimental = { smol: { closePairs: true, growth: true, nextEdits: true } };
     },
     getState: () => ({ kind: "static" }),
     initialize: () => undefined,
@@ -59,6 +65,9 @@ export function createClient(
   client.onNotification("smol/status", (status: Status) => {
     statusBar.update(status);
     askAgain.setReady(status.state === "ready");
+    if (status.state === "off") {
+      nextEdit.clear();
+    }
   });
   client.onDidChangeState(({ newState }) => {
     if (newState === State.Stopped) {

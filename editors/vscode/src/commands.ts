@@ -13,6 +13,12 @@ interface CatalogEntry {
   licence: string;
 }
 
+interface Explanation {
+  reason: string;
+  message: string;
+  nextEdit?: Explanation;
+}
+
 export function registerCommands(
   extension: vscode.Extension<unknown>,
   server: Server,
@@ -83,7 +89,8 @@ async function explanation(server: Server, statusBar: StatusBar): Promise<string
   if (editorSettings.get("inlineSuggest.enabled") === false) {
     return "VS Code asks for no suggestions while you type. Turn on the setting editor.inlineSuggest.enabled.";
   }
-  return (await server.running.sendRequest<{ message: string }>("smol/explain", {})).message;
+  const { message, nextEdit } = await server.running.sendRequest<Explanation>("smol/explain", {});
+  return nextEdit && nextEdit.reason !== "no request" ? `${message} Next edit: ${nextEdit.message}` : message;
 }
 
 /** VS Code tells no extension that ghost text was dismissed, so Esc comes here. */
@@ -95,6 +102,7 @@ async function dismiss(server: Server): Promise<void> {
     void client.sendNotification("smol/dismissed", place);
   }
   await vscode.commands.executeCommand("editor.action.inlineSuggest.hide");
+  server.nextEdit.ghostDismissed();
 }
 
 async function pickModel(server: Server, current: string | undefined): Promise<void> {

@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import { DidChangeConfigurationNotification, type LanguageClient } from "vscode-languageclient/node";
 import { AskAgain } from "./askAgain";
 import { createClient, STOPPED } from "./client";
+import { NextEdit } from "./nextEdit";
 import { OwnServer } from "./ownServer";
 import { findProgram } from "./programs";
 import { SECTION, serverPath, serverSettings } from "./settings";
@@ -13,6 +14,7 @@ type Choices = Record<string, () => unknown>;
 
 export class Server {
   private client?: LanguageClient;
+  readonly nextEdit = new NextEdit(() => this.running);
   private readonly own: OwnServer;
   private readonly askAgain: AskAgain;
   private queue = Promise.resolve();
@@ -24,7 +26,7 @@ export class Server {
   ) {
     this.own = new OwnServer(context, log);
     this.askAgain = new AskAgain(context.extension.id);
-    context.subscriptions.push(this.askAgain);
+    context.subscriptions.push(this.askAgain, this.nextEdit);
   }
 
   get running(): LanguageClient | undefined {
@@ -72,7 +74,7 @@ export class Server {
     }
     this.log.info(`Starting ${program}`);
     this.statusBar.update({ state: "loading", message: "Starting the server." });
-    this.client = createClient(program, this.context.extension, this.statusBar, this.askAgain, this.log);
+    this.client = createClient(program, this.context.extension, this.statusBar, this.askAgain, this.nextEdit, this.log);
     await this.client.start().catch(() => Promise.reject(new Error(STOPPED)));
   }
 

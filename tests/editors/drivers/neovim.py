@@ -16,11 +16,26 @@ _KEEP_MESSAGES = "_G.messages = {}; vim.notify = function(text) table.insert(_G.
 _GHOST_PARTS = """
 local parts = {}
 for _, mark in ipairs(vim.api.nvim_buf_get_extmarks(0, -1, 0, -1, { details = true, type = 'virt_text' })) do
-  local rows = { mark[4].virt_text[1][1] }
+  local rows = { mark[4].virt_text and mark[4].virt_text[1][1] }
   for _, row in ipairs(mark[4].virt_lines or {}) do table.insert(rows, row[1][1]) end
-  table.insert(parts, table.concat(rows, '\\n'))
+  if mark[4].ns_id ~= vim.api.nvim_get_namespaces()['smol.edit'] then
+    table.insert(parts, table.concat(rows, '\\n'))
+  end
 end
 return parts
+"""
+_EDIT_SHOWN = """
+local shown = vim.empty_dict()
+local namespace = vim.api.nvim_get_namespaces()['smol.edit']
+for _, mark in ipairs(vim.api.nvim_buf_get_extmarks(0, namespace, 0, -1, { details = true })) do
+  local _, row, column, details = unpack(mark)
+  if details.hl_group then
+    shown.old = vim.api.nvim_buf_get_text(0, row, column, details.end_row, details.end_col, {})[1]
+  else
+    shown[details.virt_text_pos == 'inline' and 'new' or 'hint'] = vim.trim(details.virt_text[1][1])
+  end
+end
+return shown
 """
 
 
@@ -56,6 +71,9 @@ class Neovim:
 
     def ghost(self) -> str:
         return "".join(self.ghost_parts())
+
+    def edit_shown(self) -> dict[str, str]:
+        return self.lua(_EDIT_SHOWN)
 
     def line(self) -> str:
         return self.lua("return vim.api.nvim_get_current_line()")

@@ -30,3 +30,12 @@ _FUNCTIONS = "".join(
 )
 BLOCK_ABOVE = f"{_FUNCTIONS}def clean_white(white, options):".split("\n")
 BLOCK = _body("white")
+
+CHECKOUT = """\
+def checkout(items, tax_rate):
+    if not items:
+        return 0
+    subtotal = sum(line.price for line in items)
+    log.info("Checked out %d lines", len(items))
+    return round(subtotal * (1 + tax_rate), 2)
+"""

@@ -19,6 +19,15 @@ from playwright.sync_api import Page, sync_playwright
 _VSIX = REPOSITORY / "editors/vscode/smol-lsp.vsix"
 _GHOST = ".ghost-text-decoration, .ghost-text-decoration-preview, .ghost-text"
 _STATUS = '[id="smol-lsp.smol-lsp.smol.status"]'
+_EDIT_SHOWN = """() => {
+  const shown = {};
+  for (const span of document.querySelectorAll(".view-line [class*=TextEditorDecorationType]")) {
+    const added = getComputedStyle(span, "::after").content.replaceAll("\u00a0", " ");
+    if (added.startsWith('"')) shown[added.startsWith('"Tab') ? "hint" : "new"] = JSON.parse(added);
+    if (getComputedStyle(span).textDecorationLine === "line-through") shown.old = span.textContent;
+  }
+  return shown;
+}"""
 _USER_SETTINGS = {
     "chat.disableAIFeatures": True,
     "workbench.startupEditor": "none",
@@ -53,6 +62,9 @@ class VsCode:
 
     def ghost(self) -> str:
         return self.text_of(_GHOST)
+
+    def edit_shown(self) -> dict[str, str]:
+        return self.page.evaluate(_EDIT_SHOWN)
 
     def status(self) -> str:
         return self.text_of(_STATUS).strip()

@@ -9,6 +9,9 @@ local suggestions = require('smol.suggestion')
 
 local M = {}
 
+--- Called when ghost text may have come or gone.
+M.on_change = function() end
+
 local INVOKED, AUTOMATIC = 1, 2
 
 local offered, chosen = {}, 1 ---@type smol.Suggestion[], integer
@@ -51,10 +54,10 @@ local function refresh()
   offered, chosen = fitting, math.max(position or 1, 1)
   if offered[chosen] then
     ghost.draw(offered[chosen], #offered > 1 and ('(%d/%d)'):format(chosen, #offered) or nil)
-    keys.borrow(bindings())
+    keys.borrow('ghost', { i = bindings() })
   else
     ghost.clear()
-    keys.give_back()
+    keys.give_back('ghost')
   end
   return offered[chosen]
 end
@@ -69,6 +72,7 @@ end
 local function offer(answers)
   offered, chosen = answers, 1
   refresh()
+  M.on_change()
 end
 
 ---@param on_answer fun(answers: smol.Suggestion[])
@@ -148,13 +152,18 @@ function M.trigger()
   end)
 end
 
+--- Asks for nothing until the cursor moves.
+function M.stay_quiet()
+  M.clear()
+  asked = { place = cursor_place(), by_hand = true }
+end
+
 function M.dismiss()
   local was_visible, client = M.is_visible(), server.attached()
   if was_visible and client then
     client:notify('smol/dismissed', vim.lsp.util.make_position_params(0, client.offset_encoding))
   end
-  M.clear()
-  asked = { place = cursor_place(), by_hand = true }
+  M.stay_quiet()
   return was_visible
 end
 

@@ -11,6 +11,7 @@ local DEFAULTS = {
     next = '<M-]>',
     previous = '<M-[>',
     dismiss = '<C-]>',
+    dismiss_edit = '<Esc>',
     trigger = '<M-\\>',
   },
   settings = {},

@@ -2,6 +2,7 @@
 
 local completion = require('smol.completion')
 local config = require('smol.config')
+local next_edit = require('smol.next_edit')
 local server = require('smol.server')
 
 local M = {
@@ -13,6 +14,9 @@ local M = {
   dismiss = completion.dismiss,
   trigger = completion.trigger,
   is_visible = completion.is_visible,
+  accept_edit = next_edit.accept,
+  dismiss_edit = next_edit.dismiss,
+  is_edit_visible = next_edit.is_visible,
   configure = server.configure,
   statusline = require('smol.statusline'),
 }
@@ -40,11 +44,16 @@ local function listen()
   -- Unlike InsertLeave, this also fires for CTRL-C.
   on('ModeChanged', completion.clear, 'i*:[^i]*')
   on('BufLeave', completion.clear)
+  on({ 'TextChanged', 'TextChangedI', 'TextChangedP' }, next_edit.text_changed)
+  on({ 'CursorMoved', 'CursorMovedI', 'WinScrolled', 'CompleteDone' }, next_edit.follow_cursor)
+  on('BufLeave', next_edit.clear)
+  completion.on_change = next_edit.follow_cursor
   on('User', function(event)
     if event.data.state == 'ready' then
       completion.model_became_ready()
     elseif event.data.state == 'off' then
       completion.clear()
+      next_edit.clear()
     end
   end, 'SmolStatus')
   attach_soon({ buf = vim.api.nvim_get_current_buf() })

@@ -1,20 +1,32 @@
--- Borrows keys only while ghost text shows, so at any other time they do exactly what they did before.
+-- Borrows keys only while something is offered, so at any other time they do exactly what they did before.
 
 local M = {}
 
-local borrowed = {} ---@type { buffer: integer, key: string, callback: function, previous: table }[]
+---@class smol.Loan
+---@field buffer integer
+---@field mode string
+---@field key string
+---@field callback function
+---@field previous table
 
-local function mapping_of(key)
-  return vim.fn.maparg(key, 'i', false, true)
+local borrowed = {} ---@type smol.Loan[]
+local borrower ---@type string?
+
+local function mapping_of(key, mode)
+  return vim.fn.maparg(key, mode, false, true)
 end
 
-function M.give_back()
+--- Does nothing if someone else has them now.
+function M.give_back(owner)
+  if owner ~= borrower then
+    return
+  end
   for _, loan in ipairs(borrowed) do
     if vim.api.nvim_buf_is_valid(loan.buffer) then
       vim.api.nvim_buf_call(loan.buffer, function()
         -- Another plugin may have mapped the key since.
-        if mapping_of(loan.key).callback == loan.callback then
-          vim.keymap.del('i', loan.key, { buffer = loan.buffer })
+        if mapping_of(loan.key, loan.mode).callback == loan.callback then
+          vim.keymap.del(loan.mode, loan.key, { buffer = loan.buffer })
           if loan.previous.buffer == 1 then
             vim.fn.mapset(loan.previous)
           end
@@ -22,26 +34,48 @@ function M.give_back()
       end)
     end
   end
-  borrowed = {}
+  borrowed, borrower = {}, nil
 end
 
----@param actions table<string, fun(): boolean> By key. One that returns false passes its key on.
-function M.borrow(actions)
-  if #borrowed > 0 then
+local function borrow_one(owner, mode, key, action)
+  local loan = { buffer = vim.api.nvim_get_current_buf(), mode = mode, key = key, previous = mapping_of(key, mode) }
+  -- Not an <expr> mapping: Neovim can evaluate those before the keys typed ahead of them are in the buffer.
+  function loan.callback()
+    local count = mode == 'n' and vim.v.count > 0 and vim.v.count or ''
+    if not action() then
+      M.give_back(owner)
+      vim.api.nvim_feedkeys(count .. vim.keycode(key), 'im', false)
+    end
+  end
+  vim.keymap.set(mode, key, loan.callback, { buffer = loan.buffer, desc = 'smol-lsp' })
+  table.insert(borrowed, loan)
+end
+
+---@param actions table<string, table<string, fun(): boolean>> By mode and key. One that returns false passes its key on.
+function M.borrow(owner, actions)
+  if owner == borrower then
     return
   end
-  for key, action in pairs(actions) do
-    local loan = { buffer = vim.api.nvim_get_current_buf(), key = key, previous = mapping_of(key) }
-    -- Not an <expr> mapping: Neovim can evaluate those before the keys typed ahead of them are in the buffer.
-    function loan.callback()
-      if not action() then
-        M.give_back()
-        vim.api.nvim_feedkeys(vim.keycode(key), 'im', false)
-      end
+  M.give_back(borrower)
+  borrower = owner
+  for mode, by_key in pairs(actions) do
+    for key, action in pairs(by_key) do
+      borrow_one(owner, mode, key, action)
     end
-    vim.keymap.set('i', key, loan.callback, { buffer = loan.buffer, desc = 'smol-lsp' })
-    table.insert(borrowed, loan)
   end
+end
+
+--- Whether a completion menu or a snippet has a use for Tab.
+function M.is_tab_taken()
+  local function says(plugin, question, ...)
+    local module = package.loaded[plugin]
+    return type(module) == 'table' and module[question] ~= nil and module[question](...)
+  end
+  return vim.fn.pumvisible() == 1
+    or vim.snippet.active({ direction = 1 })
+    or says('cmp', 'visible')
+    or says('blink.cmp', 'is_visible')
+    or says('luasnip', 'locally_jumpable', 1)
 end
 
 return M

@@ -81,7 +81,7 @@ local function start()
     -- In a project's folder, a model named `owner/name` could resolve to a folder that the project ships.
     cmd_cwd = vim.uv.os_homedir(),
     settings = { smol = config.options.settings },
-    capabilities = { experimental = { smol = { closePairs = true, growth = true } } },
+    capabilities = { experimental = { smol = { closePairs = true, growth = true, nextEdits = true } } },
     flags = { debounce_text_changes = 0 },
     handlers = {
       ['smol/status'] = function(_, status, context)
@@ -196,7 +196,8 @@ end
 
 function M.explain()
   M.request('smol/explain', function(explanation)
-    tell(explanation.message)
+    local edit = explanation.nextEdit
+    tell(explanation.message .. (edit and edit.reason ~= 'no request' and '\nNext edit: ' .. edit.message or ''))
   end)
 end
 

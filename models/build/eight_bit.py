@@ -1,0 +1,46 @@
+"""Eight-bit weights with a scale for each block of a row, in the layout of MatMulNBits."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+
+from smol_lsp.models.build.quantize import quantize_blocks
+from smol_lsp.models.build.writer import MICROSOFT, GraphWriter
+from smol_lsp.models.sources.checkpoint import Floats
+
+BLOCK = 128
+
+
+@dataclass(frozen=True)
+class BlockMatrix:
+    """A matrix [outputs, inputs] that is stored once, to multiply by and to look rows up in. For the CPU."""
+
+    levels: str
+    scales: str
+    outputs: int
+    inputs: int
+
+    @classmethod
+    def write(cls, graph: GraphWriter, parts: Iterable[Floats]) -> "BlockMatrix":
+        """`parts` are its rows, some at a time."""
+        levels, scales = [], []
+        for part in parts:
+            part_levels, part_scales = quantize_blocks(np.pad(part, [(0, 0), (0, -part.shape[1] % BLOCK)]), BLOCK)
+            levels.append(part_levels)
+            scales.append(part_scales)
+        stored = graph.constant(np.concatenate(levels)), graph.constant(np.concatenate(scales))
+        return cls(*stored, sum(map(len, scales)), part.shape[1])
+
+    def product(self, graph: GraphWriter, x: str) -> str:
+        # The fast kernels round the input to 8 bits too, a block at a time, so an outlier spoils only its own.
+        sizes = {"K": self.inputs, "N": self.outputs, "bits": 8, "block_size": BLOCK, "accuracy_level": 4}
+        return graph.op("MatMulNBits", x, self.levels, self.scales, domain=MICROSOFT, **sizes)
+
+    def rows(self, graph: GraphWriter, ids: str) -> str:
+        levels = graph.op("Cast", graph.op("Gather", self.levels, ids), to=onnx.TensorProto.FLOAT)
+        scales = graph.op("Unsqueeze", graph.op("Gather", self.scales, ids), graph.integers(-1))
+        blocks = graph.op("Mul", graph.op("Sub", levels, graph.constant(np.array(128, np.float32))), scales)
+        padded = graph.op("Reshape", blocks, graph.integers(0, 0, -1))
+        return graph.op("Slice", padded, graph.integers(0), graph.integers(self.inputs), graph.integers(2))
