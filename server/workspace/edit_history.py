@@ -58,9 +58,12 @@ class Step:
         ends = (last, last[:-1]) if len(come) > 1 or not last[-1:].isalnum() else (last,)
         return line == self.first_line + len(above) and before_cursor in ends
 
-    def overlaps(self, later: "Step") -> bool:
-        starts_in_time = later.first_line < self.first_line + len(self.new)
-        return self.uri == later.uri and starts_in_time and self.first_line < later.first_line + len(later.old)
+    def goes_on_with(self, later: "Step") -> bool:
+        """Going back to a line that was just typed or pasted begins another edit."""
+        before, _, come = self.difference
+        skipped = 0 if self.is_key else (before + come).rstrip("\n").count("\n")
+        start = later.first_line - self.first_line
+        return self.uri == later.uri and start < len(self.new) and skipped < start + len(later.old)
 
     def followed_by(self, later: "Step") -> "Step":
         start = later.first_line - self.first_line
@@ -118,7 +121,7 @@ class EditHistory:
             self.record_tool()
         elif step.is_by_a_tool or self._is_recent(self._tool_at):
             self.record_tool()
-        elif entry and entry.joined.overlaps(step) and len(entry.joined.new) < MOST_LINES:
+        elif entry and entry.last.goes_on_with(step) and len(entry.joined.new) < MOST_LINES:
             entry.joined = entry.joined.followed_by(step)
             entry.last = step
             entry.at = monotonic()
@@ -152,7 +155,7 @@ class EditHistory:
     def _is_burst(self, entry: Entry, step: Step) -> bool:
         """Neovim makes a rename's or a formatter's edits one by one, from the bottom up, and file after file."""
         last = entry.last
-        if not self._is_recent(entry.at) or entry.joined.overlaps(step):
+        if not self._is_recent(entry.at) or last.goes_on_with(step):
             return False
         if step.uri != last.uri:
             return step.difference[1:] == last.difference[1:]

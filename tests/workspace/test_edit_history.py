@@ -57,6 +57,12 @@ def test_each_place_is_an_edit_of_its_own(typist):
     assert typist.edits() == [((), ("    log()",)), (("    wait()",), ())]
 
 
+def test_a_line_that_is_opened_and_then_filled_is_one_added_line(typist):
+    for start, key in [(0, "\n"), (0, "x"), (1, "y")]:
+        typist.replace(start, start, key)
+    assert typist.edits() == [((), ("xy",))]
+
+
 def test_an_edit_that_is_typed_back_is_none(typist):
     typist.type_to(TEXT.replace("wait", "stop"))
     typist.type_to(TEXT)
@@ -115,3 +121,9 @@ def test_the_edits_lead_from_the_first_text_to_the_last(sends_ranges, keys):
         assert tuple(lines[step.first_line :][: len(step.old)]) == step.old
         lines[step.first_line : step.first_line + len(step.old)] = step.new
     assert "\n".join(lines) == typist.text
+
+
+def test_a_rename_in_lines_that_were_just_pasted_is_an_edit_of_its_own(typist):
+    typist.replace(0, 0, "def g(size):\n    return size\n")
+    typist.type_to(typist.text.replace("size", "length", 1))
+    assert typist.edits()[1:] == [(("def g(size):",), ("def g(length):",))]
