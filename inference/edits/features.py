@@ -47,7 +47,8 @@ def features(proposal: Proposal, query: EditQuery) -> dict[str, float]:
         "comment": _COMMENT.match(line) is not None,
     }
     changes = changes_between(edit.old, edit.new)
-    dismissals = sum(not changes.isdisjoint(changes_between(each.old, each.new)) for each in query.declined)
+    declined = (each for each in query.declined if any(each.source == file.source for file in query.files))
+    dismissals = sum(not changes.isdisjoint(changes_between(each.old, each.new)) for each in declined)
     known["dismissed elsewhere"] = math.log1p(dismissals)
     known["same line as an example"] = known["likeness"] == 1
     is_next_line = side == 0 and distance <= 1
@@ -60,7 +61,7 @@ def is_left_broken(known: Mapping[str, float]) -> bool:
     """A use without its declaration, a declaration without its use, or a call that no longer fits its function."""
     is_unused = known["new name is undeclared"] and known["declares the old name"]
     is_broken = known["use that is left undeclared"] or known["parameter"] or is_unused
-    return bool(is_broken and known["follows the last edit"] and not known["dismissed elsewhere"])
+    return bool(is_broken and known["follows the last edit"])
 
 
 def _independent(proposal: Proposal) -> list[tuple[Example, int]]:
