@@ -28,6 +28,7 @@ class ModelConfig:
     context_tokens: int | None = None
     disk_cache: bool = True
     endpoint: str | None = None
+    saves_power: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Options:
     closes_pairs: bool = False
     # How long decoding may take, in seconds.
     time_budget: float | None = None
+    saves_power: bool = False
     without: frozenset[str] = frozenset()
 
 
@@ -157,6 +159,9 @@ class Usage:
     generated_tokens: int = 0
     first_token_seconds: float = 0.0
     total_seconds: float = 0.0
+    # The budget of the prompt that was used, and the one that idle work is heading for.
+    context_tokens: int = 0
+    full_context_tokens: int = 0
 
 
 @dataclass(frozen=True)

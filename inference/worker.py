@@ -1,5 +1,6 @@
 """The one thread that owns the model, and runs the most urgent job on it."""
 
+import logging
 import threading
 import time
 from collections import deque
@@ -14,10 +15,12 @@ from smol_lsp.inference.completion import disk_cache
 from smol_lsp.inference.edit_query import EditAnswer, EditQuery, NextEdit
 from smol_lsp.inference.loading.lifecycle import Lifecycle
 from smol_lsp.inference.query import Completion, ModelConfig, Query
+from smol_lsp.models.errors import SmolError
 
 if TYPE_CHECKING:
     from smol_lsp.inference.completion.engine import Engine
 
+_log = logging.getLogger(__name__)
 _Step = Callable[[], object]
 
 
@@ -87,8 +90,7 @@ class Worker:
     def look_ahead(self, query: Query, on_progress: OnProgress) -> Job[None]:
         def work(engine: "Engine", cancel: CancelFlag) -> None:
             if self._lifecycle.may_look_ahead():
-                engine.prefetch(query, cancel, on_progress)
-                engine.planner.grow(query, cancel)
+                engine.look_ahead(query, cancel, on_progress)
                 self._lifecycle.looked_ahead()
 
         return self._enqueue(_Entry(Priority.IDLE, work))
@@ -108,7 +110,7 @@ class Worker:
     def reset(self) -> None:
         with self._lock:
             self.unload()
-            self._chores.append(disk_cache.clear)
+            self._chores.append(_clear_disk_cache)
 
     def close(self) -> None:
         with self._lock:
@@ -145,6 +147,8 @@ class Worker:
         if self._chores:
             return self._chores.popleft()
         if self._config and self._should_load():
+            # The last load's upkeep ends with it.
+            self._load_flag.set()
             self._load_flag = CancelFlag()
             return partial(self._load, self._config, self._load_flag)
         if self._queue:
@@ -166,7 +170,11 @@ class Worker:
 
     def _load(self, config: ModelConfig, cancel: CancelFlag) -> None:
         try:
-            self._lifecycle.load(config, cancel)
+            if (bundle := self._lifecycle.load(config, cancel)) and not config.saves_power:
+                # Imported late, as it needs the runtime.
+                from smol_lsp.inference.loading.upkeep import start_upkeep
+
+                start_upkeep(config, bundle, lambda: self._last_used, self._reload, cancel)
         finally:
             with self._lock:
                 self._last_used = time.monotonic()
@@ -174,6 +182,12 @@ class Worker:
                     # They have had their try, and now end with no result.
                     for entry in self._queue:
                         entry.is_invoked = False
+
+    def _reload(self) -> None:
+        with self._lock:
+            is_loaded = self._lifecycle.engine is not None
+            self.unload()
+            self._wants_model = is_loaded
 
     def _do(self, entry: _Entry[Any]) -> None:
         result = None
@@ -192,3 +206,10 @@ class Worker:
             with self._lock:
                 self._queue.remove(entry)
             entry.job.result.set_result(result)
+
+
+def _clear_disk_cache() -> None:
+    try:
+        disk_cache.clear()
+    except SmolError as error:
+        _log.warning("%s", error)

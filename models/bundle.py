@@ -10,6 +10,8 @@ from smol_lsp.models.errors import SmolError
 FORMAT_VERSION = 1
 # Raise this when the builder's output changes, so that users' bundles are built again.
 BUILDER_VERSION = 1
+# Raise this when `int8` gets faster or smaller. Earlier bundles stay in use, with their caches, until `models trim`.
+INT8_LAYOUT = 2
 MANIFEST_FILE = "manifest.json"
 GRAPH_FILE = "model.onnx"
 GREEDY_GRAPH_FILE = "greedy.onnx"
@@ -54,6 +56,11 @@ class Bundle:
     markup: Markup
     sizes: dict[str, int]
     checksums: dict[str, int]
+    layout: int
+
+    @property
+    def can_be_improved(self) -> bool:
+        return self.precision == "int8" and self.layout < INT8_LAYOUT
 
     @property
     def identity(self) -> str:
@@ -61,7 +68,7 @@ class Bundle:
         return f"{self.folder.parent.name}/{self.folder.name}:{zlib.crc32(json.dumps(self.checksums).encode()):08x}"
 
     def changed_files(self) -> list[str]:
-        """Reads every byte, so it is for when something is already wrong."""
+        """Reads every byte."""
         return [name for name, checksum in self.checksums.items() if _checksum(self.folder / name) != checksum]
 
 
@@ -77,6 +84,7 @@ def seal(folder: Path, model: str, precision: str, shape: Shape, markup: Markup)
         "format": FORMAT_VERSION,
         "model": model,
         "precision": precision,
+        "layout": INT8_LAYOUT if precision == "int8" else 1,
         "shape": asdict(shape),
         "markup": asdict(markup),
         "sizes": {path.name: path.stat().st_size for path in files},
@@ -101,6 +109,7 @@ def open_bundle(folder: Path) -> Bundle:
             Markup(**manifest["markup"]),
             manifest["sizes"],
             manifest["checksums"],
+            int(manifest.get("layout", 1)),
         )
         resized = [name for name, size in bundle.sizes.items() if (folder / name).stat().st_size != size]
     except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError, AttributeError) as error:

@@ -18,6 +18,7 @@ from smol_lsp.models.bundle import (
     open_bundle,
 )
 from smol_lsp.models.errors import DamagedFileError, SmolError
+from smol_lsp.models.folders import remove_folder
 from smol_lsp.models.home import cache_folder
 from smol_lsp.models.progress import Progress, Report, ignore_progress
 from smol_lsp.models.sources.locate import HubModel, Location, export_file, folder_name, folder_stem, locate
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 _CHECKPOINT_FOLDER = "checkpoint"
 _DOWNLOADED_MARK = ".complete"
+# Beside a download that may go once nothing needs it. One from an earlier release has none, and stays until asked.
+_DISPOSABLE_MARK = ".disposable"
 _LOCK_FILE = ".lock"
 
 
@@ -57,6 +60,36 @@ def ensure_bundle(model: str, precision: str, report: Report = ignore_progress) 
     return outdated
 
 
+def find_bundle(model: str, precision: str) -> Bundle | None:
+    return _first_whole(bundle_folders(home_of(locate(model)), precision))
+
+
+def rebuild(model: str, bundle: Bundle, report: Report) -> Bundle:
+    """The old one stays until the new one is whole."""
+    with _storing(bundle.folder.parent, report):
+        _make(locate(model), bundle.precision, bundle.folder, report)
+    return open_bundle(bundle.folder)
+
+
+def download_folder(location: Location) -> Path:
+    return home_of(location) / _CHECKPOINT_FOLDER
+
+
+def drop_download(model: str, even_if_kept: bool) -> None:
+    """Only its weights go. A local model's own files are never touched."""
+    from smol_lsp.models.download_stub import leave_stub
+
+    folder = download_folder(locate(model))
+    if not (folder / _DOWNLOADED_MARK).exists() or not (even_if_kept or (folder / _DISPOSABLE_MARK).exists()):
+        return
+    with _storing(folder.parent, ignore_progress):
+        if (folder / _DOWNLOADED_MARK).exists():
+            leave_stub(folder)
+            (folder / _DOWNLOADED_MARK).unlink()
+        for weights in folder.glob("*.safetensors"):
+            weights.unlink()
+
+
 def ensure_tokenizer(model: str, report: Report = ignore_progress) -> tuple[Path, Markup]:
     """Needs no weights, and so works for any architecture."""
     bundle = next(iter(bundles_in(home_of(locate(model)))), None) or ensure_bundle(model, TOKENIZER_ONLY, report)
@@ -78,7 +111,7 @@ def stored_checkpoint(location: Location) -> "Checkpoint | None":
     from smol_lsp.models.sources.export_folder import ExportFolder
 
     if isinstance(location, HubModel):
-        folder = home_of(location) / _CHECKPOINT_FOLDER
+        folder = download_folder(location)
         return SafetensorsFolder(folder) if (folder / _DOWNLOADED_MARK).exists() else None
     if location.kind == "gguf":
         from smol_lsp.models.sources.gguf_file import GgufFile
@@ -89,15 +122,16 @@ def stored_checkpoint(location: Location) -> "Checkpoint | None":
 
 def discard(bundle: Bundle) -> None:
     with _locked(bundle.folder.parent, ignore_progress):
-        shutil.rmtree(bundle.folder, ignore_errors=True)
+        remove_folder(bundle.folder)
 
 
 def remove(home: Path) -> None:
     try:
         with FileLock(home / _LOCK_FILE, timeout=0):
-            for path in home.iterdir():
+            # A bundle that is in use stops this before the download has gone.
+            for path in sorted(home.iterdir(), key=lambda path: path.name == _CHECKPOINT_FOLDER):
                 if path.is_dir():
-                    shutil.rmtree(path)
+                    remove_folder(path)
     except Timeout:
         raise SmolError(f"Another smol-lsp is preparing the model in {home}. Try again when it is done.") from None
     except OSError as error:
@@ -116,20 +150,27 @@ def _first_whole(folders: list[Path]) -> Bundle | None:
 
 def _build_once(location: Location, precision: str, folder: Path, report: Report) -> Bundle:
     home = folder.parent
+    with _storing(home, report):
+        with suppress(DamagedBundleError):
+            return open_bundle(folder)
+        _remove_outdated(location, home)
+        _make(location, precision, folder, report)
+        for replaced in bundle_folders(home, precision)[1:]:
+            with suppress(SmolError):
+                remove_folder(replaced)
+    return open_bundle(folder)
+
+
+@contextmanager
+def _storing(home: Path, report: Report) -> Iterator[None]:
     try:
         with _locked(home, report):
-            with suppress(DamagedBundleError):
-                return open_bundle(folder)
-            _remove_outdated(location, home)
-            _make(location, precision, folder, report)
-            for replaced in bundle_folders(home, precision)[1:]:
-                shutil.rmtree(replaced, ignore_errors=True)
+            yield
     except OSError as error:
         raise SmolError(
             f"Could not store the model in {models_folder()}: {error.strerror or error}. "
             "Free some space or fix the folder's permissions, or set SMOL_LSP_HOME to another folder."
         ) from error
-    return open_bundle(folder)
 
 
 @contextmanager
@@ -172,7 +213,7 @@ def _make(location: Location, precision: str, folder: Path, report: Report) -> N
             build_tokenizer(checkpoint, location.name, staging)
         else:
             build(checkpoint, location.name, precision, staging, report)
-        shutil.rmtree(folder, ignore_errors=True)
+        remove_folder(folder)
         staging.rename(folder)
     except DamagedFileError:
         # The next try must fetch the files again. A local model has no such folder.
@@ -183,15 +224,15 @@ def _make(location: Location, precision: str, folder: Path, report: Report) -> N
 
 
 def _download(location: Location, with_weights: bool, report: Report) -> "Checkpoint":
-    """The checkpoint is kept, so that falling back to another device needs no network."""
     from smol_lsp.models.sources.checkpoint import SafetensorsFolder
     from smol_lsp.models.sources.download import Repository
 
     assert isinstance(location, HubModel)
-    folder = home_of(location) / _CHECKPOINT_FOLDER
+    folder = download_folder(location)
     repository = Repository(location, folder, report)
     if with_weights:
         repository.fetch_model()
+        (folder / _DISPOSABLE_MARK).touch()
         (folder / _DOWNLOADED_MARK).touch()
     else:
         repository.fetch_tokenizer()

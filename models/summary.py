@@ -1,5 +1,6 @@
 """What a model is and what it will cost, from its config and its weights' headers alone."""
 
+import json
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,11 +9,12 @@ import numpy as np
 
 from smol_lsp.models import catalog
 from smol_lsp.models.build.formats import FORMATS, Format
+from smol_lsp.models.download_stub import stub_shapes
 from smol_lsp.models.families import Architecture, read_architecture
 from smol_lsp.models.progress import ignore_progress
 from smol_lsp.models.sources.download import Repository
 from smol_lsp.models.sources.locate import HubModel, ModelFiles, locate
-from smol_lsp.models.store import stored_checkpoint
+from smol_lsp.models.store import download_folder, stored_checkpoint
 from smol_lsp.models.tensors import Shapes, check_tensors, parameter_count, used_tensors
 
 _CACHED_TOKENS = 2048
@@ -42,6 +44,9 @@ def summarize(model: str) -> Summary:
     if checkpoint := stored_checkpoint(location):
         return _summary(location.name, licence, 0, read_architecture(checkpoint.config()), checkpoint.shapes())
     assert isinstance(location, HubModel)
+    if shapes := stub_shapes(download_folder(location)):
+        config = json.loads((download_folder(location) / "config.json").read_bytes())
+        return _summary(location.name, licence, 0, read_architecture(config), shapes)
     with tempfile.TemporaryDirectory() as folder:
         repository = Repository(location, Path(folder), ignore_progress)
         plan = repository.plan()

@@ -54,7 +54,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         status: int = command.run(arguments, resolved.settings)
     except BrokenPipeError:
         return 1
-    except (SmolError, OSError, MemoryError) as error:
+    except (SmolError, OSError, MemoryError, ImportError) as error:
         err.print(f"error: {printable(describe(error))}")
         return 1
     except KeyboardInterrupt:
@@ -88,8 +88,8 @@ def _parser() -> argparse.ArgumentParser:
     pull = command("pull", "download and build a model", json=False)
     pull.add_argument("name", nargs="?", metavar="MODEL")
 
-    models = command("models", "list, inspect and remove models")
-    models.add_argument("action", nargs="?", choices=["list", "show", "remove"], default="list")
+    models = command("models", "list, inspect, trim and remove models")
+    models.add_argument("action", nargs="?", choices=["list", "show", "trim", "remove"], default="list")
     models.add_argument("name", nargs="?", metavar="MODEL")
 
     cache = command("cache", "show the size of what is on disk, or clear the cache")
@@ -122,7 +122,9 @@ def _parser() -> argparse.ArgumentParser:
     bench.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="source to retype (smol-lsp's own)")
     bench.add_argument("--lines", type=_positive, default=24, help="how many lines each scenario retypes")
     bench.add_argument("--seed", type=int, default=0)
-    bench.add_argument("--scenario", action="append", choices=["forward", "mixed", "hurried"], help="all by default")
+    bench.add_argument(
+        "--scenario", action="append", choices=["forward", "mixed", "hurried", "busy"], help="all but busy by default"
+    )
     bench.add_argument("--peer", metavar="URL", help="a running llama-server to measure in the same run")
     return parser
 

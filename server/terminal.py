@@ -63,5 +63,16 @@ def load_with_progress(config: ModelConfig) -> "Model":
     return loaded.model
 
 
+def settle_devices(config: ModelConfig) -> bool:
+    """What a server does once it is idle. Gives whether the model should be loaded again."""
+    from smol_lsp.inference.cancel import CancelFlag
+    from smol_lsp.inference.loading.device_plan import plan_devices
+    from smol_lsp.inference.loading.upkeep import settle
+
+    if plan_devices(config).needs_trial:
+        err.print("Timing this machine's devices. This happens once.")
+    return settle(config, CancelFlag())
+
+
 def size_text(size: float) -> str:
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import diskcache
 from diskcache.core import MODE_BINARY, MODE_RAW
 
+from smol_lsp.models.folders import remove_folder
 from smol_lsp.models.home import cache_folder
 
 _log = logging.getLogger(__name__)
@@ -29,7 +30,7 @@ def folder() -> Path:
 
 
 def clear() -> None:
-    shutil.rmtree(folder(), ignore_errors=True)
+    remove_folder(folder())
 
 
 class BytesOnlyDisk(diskcache.Disk):  # type: ignore[misc]

@@ -60,13 +60,23 @@ class Engine:
         if self._answers and answer.verdict.is_final and not query.options.temperature:
             self._answers.hold(plan.prompt, cursor.on_blank_line, evidence, answer.pieces, parts)
         seconds = answer.first_token_at - started, time.perf_counter() - started
-        usage = Usage(len(plan.prompt.tokens), reused, len(answer.pieces), *seconds)
+        budgets = plan.frame.budget, self.model.context_tokens
+        usage = Usage(len(plan.prompt.tokens), reused, len(answer.pieces), *seconds, *budgets)
         return Completion(suggestions, None if suggestions else answer.verdict.silence, answer.pieces, usage, parts)
+
+    def look_ahead(self, query: Query, cancel: CancelFlag, on_progress: OnProgress) -> None:
+        """Idle work."""
+        if self.planner.is_starved:
+            self.planner.grow(query, cancel)
+        self.prefetch(query, cancel, on_progress)
+        self.planner.grow(query, cancel)
 
     def prefetch(self, query: Query, cancel: CancelFlag, on_progress: OnProgress) -> None:
         """Idle work: decodes to the end of a block, or past the gate and through the next line."""
         cursor = read_cursor(query)
         if self.model.cache is None or query.options.temperature or would_steal_tab(cursor):
+            return
+        if query.options.saves_power and not cursor.wants_block:
             return
         plan = self.planner.plan(replace(query, invoked=False))
         parts = prompt_parts(plan.frame, query)
@@ -112,6 +122,8 @@ def _has_prefetched_enough(cursor: Cursor, pieces: tuple[Piece, ...]) -> bool:
     # An invoked request has had the time for its whole block.
     if cursor.wants_block and not cursor.query.invoked and not is_settled(cursor, pieces, gate):
         return False
+    if cursor.query.options.saves_power:
+        return True
     if math.prod(piece.probability for piece in pieces) < _LEAST_PREFETCHED_CHANCE or pieces[-1].text == END_OF_TEXT:
         return True
     if "\n" not in pieces[-1].text:

@@ -22,7 +22,9 @@ _MOST_LINES_PASSED = 2
 _RECOGNISED_CHARACTERS = 120
 # Passages are chosen again after this much typing for each second that their prefill would take.
 _CHARACTERS_A_PREFILL_SECOND = 200
+_SAVER_LIFETIMES = 4
 _REMEMBERED_FRAMES = 12
+_MOST_SHORT_PLANS = 12
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,11 @@ class Planner:
         # Newest last, each with the key of the document that it belongs to.
         self._frames: list[tuple[object, Frame]] = []
         self._saved: dict[object, Frame] = {}
+        self._short_plans = 0
 
     def plan(self, query: Query) -> Plan:
         plan = self._full(query) if query.invoked else self._in_time(query)
+        self._short_plans = self._short_plans + 1 if plan.frame.budget < self._model.context_tokens else 0
         return self._remember(query, plan)
 
     def grow(self, query: Query, cancel: CancelFlag) -> None:
@@ -53,6 +57,12 @@ class Planner:
         if full > _FIRST_CONTEXT and not has_warm and self._seconds(self._best(query, known, full)) > _LONG_SECONDS:
             self._grow_to(_FIRST_CONTEXT, query, cache, cancel)
         self._grow_to(full, query, cache, cancel)
+        self._short_plans = 0
+
+    @property
+    def is_starved(self) -> bool:
+        """Whether typing has long left no time for the full context. Then that comes before other idle work."""
+        return self._short_plans >= _MOST_SHORT_PLANS
 
     def save(self, query: Query) -> None:
         """Idle work, and only where a prefill is slow enough to be worth the disk."""
@@ -70,7 +80,7 @@ class Planner:
     def _grow_to(self, budget: int, query: Query, cache: Cache, cancel: CancelFlag) -> None:
         known = self._known(query)
         best = self._remember(query, self._best(query, known, budget))
-        cache.prefill(best.prompt.tokens, cancel)
+        cache.prefill(best.prompt.tokens, cancel, keeps_chunks=self.is_starved)
         outgrown = [(_key(query), plan.frame) for plan in known if plan.frame != best.frame]
         self._frames = [entry for entry in self._frames if entry not in outgrown]
         for head in {frame.head for _, frame in outgrown} - {best.frame.head}:
@@ -104,6 +114,7 @@ class Planner:
         """A frame of this size with the current suffix: the one in use until it is old, or else a new one."""
         cache, suffix = self._model.cache, following(query)
         lifetime = _CHARACTERS_A_PREFILL_SECOND * (cache.speed.pass_seconds(budget) if cache else 1)
+        lifetime *= _SAVER_LIFETIMES if query.options.saves_power else 1
         for plan in reversed(known):
             frame = plan.frame
             if frame.budget == budget and frame.following == suffix and _distance(frame, query) <= lifetime:

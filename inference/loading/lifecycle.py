@@ -5,12 +5,14 @@ import logging
 import time
 import traceback
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from smol_lsp.inference.backend import BackendState, DeviceError, UnavailableError
 from smol_lsp.inference.cancel import CancelFlag, CancelledError
 from smol_lsp.inference.free_memory import return_free_memory
 from smol_lsp.inference.query import ModelConfig
+from smol_lsp.models.bundle import Bundle
 from smol_lsp.models.errors import describe
 from smol_lsp.models.progress import Progress
 
@@ -39,7 +41,9 @@ class Lifecycle:
     def may_look_ahead(self) -> bool:
         return self._idle_faults < _IDLE_FAULTS_BEFORE_GIVING_UP
 
-    def load(self, config: ModelConfig, cancel: CancelFlag) -> None:
+    def load(self, config: ModelConfig, cancel: CancelFlag) -> Bundle | None:
+        """Gives the bundle that now runs, if one does."""
+
         def report(progress: Progress) -> None:
             cancel.check()
             self._on_state(BackendState(progress.stage, self._note + progress.message, fraction=progress.fraction))
@@ -53,21 +57,22 @@ class Lifecycle:
             loaded = load(config, report, cancel, self._failed_devices)
             cancel.check()
         except CancelledError:
-            return
+            return None
         except UnavailableError as error:
             self._unavailable(error)
-            return
+            return None
         except Exception as error:
             _log.error("%s", describe(error))
             self._pause(describe(error))
-            return
+            return None
         self.engine = Engine(loaded.model, config.disk_cache)
         _collect_garbage()
         message = self._note + loaded.explanation
-        warning = loaded.warning
+        warning = _if_new(loaded.warning, loaded.bundle)
         if not self.may_look_ahead():
             message = warning = message + _NO_IDLE_WORK
         self._on_state(BackendState("ready", message, loaded.model.device, warning=warning))
+        return loaded.bundle
 
     def answered(self) -> None:
         self._faults = 0
@@ -130,6 +135,17 @@ class Lifecycle:
         self._retry_at = 0.0
         self.answered()
         self.looked_ahead()
+
+
+def _if_new(warning: str | None, bundle: Bundle | None) -> str | None:
+    """The status and `doctor` go on saying it."""
+    if warning is None or bundle is None:
+        return warning
+    from smol_lsp.inference.loading.findings import read_findings, write_findings
+
+    findings, cause = read_findings(bundle.folder.parent), warning.partition(" Not ")[2]
+    write_findings(bundle.folder.parent, replace(findings, told=cause))
+    return None if findings.told == cause else warning
 
 
 def _log_without_its_text(error: Exception) -> None:

@@ -9,6 +9,7 @@ from smol_lsp.inference.query import ModelConfig
 from smol_lsp.inference.runtime.device import Refusal
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 from smol_lsp.models import store
+from smol_lsp.models.bundle import Bundle
 from smol_lsp.models.progress import Report, ignore_progress
 
 
@@ -18,6 +19,8 @@ class Loaded:
     # Where and how it runs.
     description: str
     passed_over: Sequence[Refusal] = ()
+    # None behind an endpoint.
+    bundle: Bundle | None = None
 
     @property
     def explanation(self) -> str:
@@ -46,4 +49,5 @@ def load(
     from smol_lsp.inference.loading.on_device import load_on_device
 
     model, passed_over = load_on_device(config, report, avoid)
-    return Loaded(model, f"Running on {model.device} in {model.precision}.", passed_over)
+    saving = ", saving power" if config.saves_power else ""
+    return Loaded(model, f"Running on {model.device} in {model.precision}{saving}.", passed_over, model.bundle)

@@ -9,17 +9,19 @@ from pathlib import Path
 import numpy as np
 
 from smol_lsp.inference.cancel import CancelledError
+from smol_lsp.inference.loading.device_plan import plan_devices
+from smol_lsp.inference.loading.upkeep import discard_if_damaged
 from smol_lsp.inference.model.local import LocalModel
 from smol_lsp.inference.query import MOST_ANSWER_TOKENS, ModelConfig
 from smol_lsp.inference.runtime import export_session, providers
-from smol_lsp.inference.runtime.device import DEVICES, Device, Refusal
+from smol_lsp.inference.runtime.device import Device, Refusal
 from smol_lsp.inference.runtime.kv_cache import KvCache
 from smol_lsp.inference.runtime.session import Session
 from smol_lsp.inference.runtime.speed import Speed, measure
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 from smol_lsp.models import store
 from smol_lsp.models.bundle import TOKENIZER_ONLY, Bundle
-from smol_lsp.models.errors import SmolError, describe
+from smol_lsp.models.errors import DoesNotFitError, SmolError, describe
 from smol_lsp.models.progress import Progress, Report
 from smol_lsp.models.sources.locate import export_file
 
@@ -27,6 +29,7 @@ _log = logging.getLogger(__name__)
 
 # The default context, by the least prefill rate in tokens a second that earns it.
 _CONTEXT_BY_RATE = ((1500, 2048), (500, 1024), (0, 640))
+_SAVER_CONTEXT = 384
 _SLOT_BUDGET_BYTES = 180 * 2**20
 _MOST_SLOTS = 4
 # Healing and drafts may run this far past the prompt and the answer.
@@ -37,20 +40,15 @@ _TIMED_TEXT = "def area(width, height):"
 
 def load_on_device(config: ModelConfig, report: Report, avoid: Collection[str]) -> tuple[LocalModel, list[Refusal]]:
     """The model, and why the devices before its own were passed over."""
-    refusals: list[Refusal] = []
-    is_export = export_file(config.model) is not None
-    for device in _candidates(config):
-        if is_export and not device.runs_exports:
-            refusals.append(Refusal(device.name, "Ready-made exports run on CUDA or the CPU.", is_fault=False))
+    plan = plan_devices(config, avoid)
+    refusals, config = list(plan.refusals), replace(config, threads=plan.threads)
+    for device in plan.devices:
+        precision = TOKENIZER_ONLY if export_file(config.model) else config.precision or device.precisions[0]
+        try:
+            bundle = store.ensure_bundle(config.model, precision, report)
+        except DoesNotFitError as error:
+            refusals.append(Refusal(device.name, describe(error), is_fault=False))
             continue
-        if device.name in avoid and config.device == "auto" and not device.is_host:
-            refusals.append(Refusal(device.name, "It failed while in use.", is_fault=True))
-            continue
-        if refusal := check_device(device):
-            refusals.append(refusal)
-            continue
-        precision = TOKENIZER_ONLY if is_export else config.precision or device.precisions[0]
-        bundle = store.ensure_bundle(config.model, precision, report)
         try:
             return _open_or_rebuild(bundle, device, config, report), refusals
         except CancelledError:
@@ -63,33 +61,14 @@ def load_on_device(config: ModelConfig, report: Report, avoid: Collection[str]) 
     raise SmolError(f"The model could not run. {reasons} {fix}")
 
 
-def check_device(device: Device) -> Refusal | None:
-    try:
-        providers.require(device)
-    except Exception as error:
-        return Refusal(device.name, describe(error), is_fault=not isinstance(error, providers.NoDeviceError))
-    return None
-
-
-def _candidates(config: ModelConfig) -> list[Device]:
-    named = [device for device in DEVICES.values() if config.device in ("auto", device.name)]
-    able = [device for device in named if config.precision in (None, *device.precisions)]
-    if not able:
-        offered = ", ".join(named[-1].precisions)
-        raise SmolError(f"The precision {config.precision} doesn't run on {config.device}. Choose from: {offered}.")
-    return able
-
-
 def _open_or_rebuild(bundle: Bundle, device: Device, config: ModelConfig, report: Report) -> LocalModel:
     try:
         return _open(bundle, device, config, report)
     except CancelledError:
         raise
     except Exception:
-        if not (damaged := bundle.changed_files()):
+        if not discard_if_damaged(bundle):
             raise
-    _log.warning("Building %s again: %s is damaged.", bundle.model, damaged[0])
-    store.discard(bundle)
     return _open(store.ensure_bundle(config.model, bundle.precision, report), device, config, report)
 
 
@@ -99,7 +78,7 @@ def _open(bundle: Bundle, device: Device, config: ModelConfig, report: Report) -
     if export := export_file(config.model):
         session, bundle = _open_export(export, bundle, device, config.threads)
     else:
-        session = providers.open_session(bundle, device, config.threads)
+        session = providers.open_session(bundle, device, config.threads, may_spin=not config.saves_power)
     shape = bundle.shape
     room = shape.positions - MOST_ANSWER_TOKENS - _SPARE_ROWS - session.padding
     if room < 64:
@@ -108,7 +87,8 @@ def _open(bundle: Bundle, device: Device, config: ModelConfig, report: Report) -
     trial = session.allocate(_ASIDE_TOKENS + _SPARE_ROWS + session.padding)
     probe_ids = tokenizer.encode(_TIMED_TEXT) if export else providers.check_output(session, trial, bundle)
     speed = measure(session, trial, probe_ids)
-    context = min(config.context_tokens or _default_context(speed), room)
+    default_context = _SAVER_CONTEXT if config.saves_power and device.is_host else _default_context(speed)
+    context = min(config.context_tokens or default_context, room)
     slot_bytes = 2 * shape.layers * shape.kv_heads * shape.head_size * context * np.dtype(shape.activations).itemsize
     # Each buffer needs its own captured graphs, and CUDA refills one faster than a key is typed.
     slots = 1 if device.captures_graphs else min(max(math.floor(_SLOT_BUDGET_BYTES / slot_bytes), 2), _MOST_SLOTS)

@@ -26,8 +26,8 @@ class Cache(Protocol):
 
     def reusable(self, tokens: tuple[int, ...]) -> int: ...
 
-    def prefill(self, tokens: tuple[int, ...], cancel: CancelFlag) -> None:
-        """Idle work, which a cancel stops at once."""
+    def prefill(self, tokens: tuple[int, ...], cancel: CancelFlag, keeps_chunks: bool = False) -> None:
+        """Idle work, which a cancel stops at once, or with `keeps_chunks` after the pass under way."""
 
     def release(self, head: tuple[int, ...]) -> None: ...
 

@@ -1,6 +1,7 @@
 """A model that runs in this process: chunked prefill, drafts, and a memory of recent predictions."""
 
 import math
+import time
 from collections import OrderedDict
 from collections.abc import Sequence
 from typing import Any
@@ -41,6 +42,7 @@ class LocalModel:
         aside: "LocalModel | None" = None,
     ) -> None:
         self._aside = aside
+        self.bundle = bundle
         self.tokenizer = tokenizer
         self.kv = kv
         self.speed = speed
@@ -99,9 +101,9 @@ class LocalModel:
     def reusable(self, tokens: tuple[int, ...]) -> int:
         return self.kv.reusable(tokens)
 
-    def prefill(self, tokens: tuple[int, ...], cancel: CancelFlag) -> None:
+    def prefill(self, tokens: tuple[int, ...], cancel: CancelFlag, keeps_chunks: bool = False) -> None:
         slot, held = self.kv.claim(tokens)
-        self._prefill(slot, held, tokens, 0, cancel, is_idle_work=True)
+        self._prefill(slot, held, tokens, 0, cancel, is_idle_work=not keeps_chunks)
 
     def release(self, head: tuple[int, ...]) -> None:
         self.kv.release(head)
@@ -160,9 +162,12 @@ class LocalModel:
     def _pass(
         self, slot: Slot, past: int, ids: Sequence[int], rows: int, logits: bool, interrupt: CancelFlag | None
     ) -> list[Prediction]:
+        started = time.perf_counter()
         try:
-            return self.kv.extend(slot, past, ids, rows, logits, interrupt)
+            predictions = self.kv.extend(slot, past, ids, rows, logits, interrupt)
         except CancelledError:
             raise
         except Exception as error:
             raise DeviceError(describe(error)) from error
+        self.speed.observe(len(ids), time.perf_counter() - started)
+        return predictions

@@ -12,6 +12,7 @@ import numpy as np
 import onnxruntime
 import psutil
 
+from smol_lsp.inference.runtime import cuda_driver
 from smol_lsp.inference.runtime.cuda_session import CudaSession
 from smol_lsp.inference.runtime.device import CUDA, WEBGPU, Device
 from smol_lsp.inference.runtime.session import QUIET, Buffer, PlainSession, Session
@@ -21,6 +22,8 @@ from smol_lsp.models.errors import SmolError
 CUDA_FIX = "Install smol-lsp with the `cuda` extra, which brings CUDA's libraries."
 # Past this, a small model's pass is bound by memory and by waking threads.
 _MOST_THREADS = 8
+# Enough to bridge two operators. A longer wait means that other work has a core, and spinning would only cost time.
+_SPIN_MICROSECONDS = 50
 _LEAST_PROBE_CORRELATION = 0.8
 _SOFTWARE_VENDORS = {0x10005: "Mesa", 0x1414: "Microsoft", 0x1AE0: "Google"}
 
@@ -36,19 +39,19 @@ def require(device: Device) -> None:
         _require_cuda_driver()
         _require_cuda_libraries()
     elif device is WEBGPU:
-        _webgpu_adapter()
+        webgpu_adapter()
 
 
-def open_session(bundle: Bundle, device: Device, threads: int | None) -> Session:
+def open_session(bundle: Bundle, device: Device, threads: int | None, may_spin: bool = True) -> Session:
     for name, value in device.tuning.items():
         os.environ.setdefault(name, value)
-    options = session_options(threads if device.is_host else 1)
+    options = session_options(threads if device.is_host else 1, may_spin)
     providers: list[object] | None = [device.provider]
     if device is CUDA:
         providers = [(device.provider, {"enable_cuda_graph": "1"})]
     elif device is WEBGPU:
         # A plug-in is chosen through the options.
-        options.add_provider_for_devices([_webgpu_adapter()], {})
+        options.add_provider_for_devices([webgpu_adapter()], {})
         providers = None
     else:
         # Plans for each input length would each keep memory.
@@ -67,11 +70,13 @@ def open_session(bundle: Bundle, device: Device, threads: int | None) -> Session
     return PlainSession(session, bundle.shape, device)
 
 
-def session_options(threads: int | None) -> onnxruntime.SessionOptions:
+def session_options(threads: int | None, may_spin: bool = True) -> onnxruntime.SessionOptions:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = QUIET
     options.intra_op_num_threads = threads or default_threads()
     # Threads spin between a pass's operators, and must sleep when it ends.
+    options.add_session_config_entry("session.intra_op.allow_spinning", str(int(may_spin)))
+    options.add_session_config_entry("session.intra_op.spin_duration_us", str(_SPIN_MICROSECONDS))
     options.add_session_config_entry("session.force_spinning_stop", "1")
     return options
 
@@ -102,13 +107,16 @@ def default_threads() -> int:
     return min(psutil.cpu_count(logical=False) or allowed, allowed, _MOST_THREADS)
 
 
+def hardware() -> list[tuple[int, int]]:
+    """The vendor and model of each processor that ONNX Runtime can see."""
+    with contextlib.suppress(NoDeviceError):
+        _register_webgpu()
+    return sorted({(found.device.vendor_id, found.device.device_id) for found in onnxruntime.get_ep_devices()})
+
+
 def _require_cuda_driver() -> None:
-    try:
-        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        raise NoDeviceError("No NVIDIA driver is installed.") from None
-    if status := driver.cuInit(0):
-        raise NoDeviceError(f"The NVIDIA driver has no usable GPU (CUDA error {status}).")
+    if reason := cuda_driver.why_unusable():
+        raise NoDeviceError(reason)
 
 
 def _require_cuda_libraries() -> None:
@@ -129,7 +137,7 @@ def _register_webgpu() -> None:
     onnxruntime.register_execution_provider_library("webgpu", onnxruntime_ep_webgpu.get_library_path())
 
 
-def _webgpu_adapter() -> onnxruntime.OrtEpDevice:
+def webgpu_adapter() -> onnxruntime.OrtEpDevice:
     _register_webgpu()
     adapters = [found for found in onnxruntime.get_ep_devices() if found.ep_name == WEBGPU.provider]
     if not adapters:
@@ -147,4 +155,4 @@ def _require_vulkan() -> None:
     try:
         ctypes.CDLL("libvulkan.so.1")
     except OSError:
-        raise SmolError("The Vulkan loader is missing. Install it (libvulkan1 on Debian).") from None
+        raise NoDeviceError("The Vulkan loader is missing (libvulkan1 on Debian).") from None

@@ -1,4 +1,4 @@
-"""What a pass costs on this device, measured while it warms up."""
+"""What a pass costs on this device, measured while it warms up and followed ever after."""
 
 import time
 from collections.abc import Sequence
@@ -11,29 +11,41 @@ from smol_lsp.inference.runtime.session import Buffer, Session
 _LENGTHS = (1, 2, 8, 32, 256)
 # Longer passes are timed only while the shorter ones stay quick, so that loading does.
 _QUICK_SECONDS = 0.03
-_LONGEST_CHUNK = 2048
+# A shorter pass spends most of its time on reading the weights.
+_SHORTEST_CHUNK, _LONGEST_CHUNK = 16, 2048
+# Passes are timed with an empty cache, and the planner's limits allow for the usual cost of a full one.
+_LONG_CONTEXT_COST = 1.3
+_MOST_RATIO = 3
+_FOLLOWING_RATE = 0.1
 
 
-@dataclass(frozen=True)
+@dataclass
 class Speed:
     lengths: Sequence[int]
     seconds: Sequence[float]
+    # How many times as long passes take now, as when a build has the cores.
+    slowdown: float = 1.0
 
     @property
     def seconds_a_token(self) -> float:
         """In prefill."""
-        return self.seconds[-1] / self.lengths[-1]
+        return self.slowdown * self.seconds[-1] / self.lengths[-1]
 
     def pass_seconds(self, tokens: int) -> float:
         if tokens > self.lengths[-1]:
             return tokens * self.seconds_a_token
-        return float(np.interp(tokens, self.lengths, self.seconds)) if tokens else 0.0
+        return self.slowdown * float(np.interp(tokens, self.lengths, self.seconds)) if tokens else 0.0
+
+    def observe(self, tokens: int, seconds: float) -> None:
+        """One stall, such as a laptop's sleep, moves it only a little."""
+        ratio = seconds / (self.pass_seconds(tokens) * _LONG_CONTEXT_COST)
+        self.slowdown *= min(max(ratio, 1 / _MOST_RATIO), _MOST_RATIO) ** _FOLLOWING_RATE
 
     def tokens_within(self, seconds: float) -> int:
         return max(int(seconds / self.seconds_a_token), 1)
 
     def chunk_within(self, seconds: float) -> int:
-        return min(max(self.tokens_within(seconds) // 4 * 4, 4), _LONGEST_CHUNK)
+        return min(max(self.tokens_within(seconds) // 4 * 4, _SHORTEST_CHUNK), _LONGEST_CHUNK)
 
 
 def measure(session: Session, buffer: Buffer, ids: Sequence[int]) -> Speed:

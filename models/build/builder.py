@@ -10,6 +10,7 @@ from smol_lsp.models.build.formats import FORMATS
 from smol_lsp.models.build.forward import ForwardPass
 from smol_lsp.models.build.graph import write_graph
 from smol_lsp.models.build.headroom import Divisors, float16_divisors
+from smol_lsp.models.build.int8_choice import fastest_int8
 from smol_lsp.models.build.prepack import prepack
 from smol_lsp.models.build.prompts import Prompts
 from smol_lsp.models.build.vocabulary import token_count, write_tokenizer
@@ -27,6 +28,8 @@ _UNSTATED_POSITIONS = 2048
 
 def build(checkpoint: Checkpoint, model: str, precision: str, folder: Path, report: Report) -> None:
     architecture, format = read_architecture(checkpoint.config()), FORMATS[precision]
+    if precision == "int8":
+        format = fastest_int8(architecture.hidden)
     markup = write_tokenizer(checkpoint.tokenizer(), checkpoint.chat_template(), architecture.vocabulary, folder)
     weights, prompts = Weights(checkpoint, architecture), Prompts(folder, markup)
     positions = min(architecture.max_positions, _MOST_POSITIONS)

@@ -12,7 +12,7 @@ from smol_lsp.models.build.eight_bit import BlockMatrix
 from smol_lsp.models.build.quantize import hadamard, quantize_blocks, quantize_rows, rotate
 from smol_lsp.models.build.weights import Linear
 from smol_lsp.models.build.writer import MICROSOFT, GraphWriter
-from smol_lsp.models.errors import SmolError
+from smol_lsp.models.errors import DoesNotFitError
 from smol_lsp.models.sources.checkpoint import Floats
 
 Activations = type[np.float32] | type[np.float16]
@@ -38,7 +38,7 @@ class Format:
 
 def narrowed(values: Floats, dtype: Activations) -> Floats:
     if np.abs(values).max() > np.finfo(dtype).max:
-        raise SmolError("This model's weights don't fit in float16. Set `precision` to float32.")
+        raise DoesNotFitError("This model's weights don't fit in float16. Set `precision` to float32.")
     return values.astype(dtype, copy=False)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from smol_lsp.models.build.forward import ForwardPass
 from smol_lsp.models.build.weights import Weights
-from smol_lsp.models.errors import SmolError
+from smol_lsp.models.errors import DoesNotFitError
 
 _LARGEST = float(np.finfo(np.float16).max)
 # How far other prompts may pass the measured peak. Past that, logits are not finite, and the session says so.
@@ -32,7 +32,7 @@ def float16_divisors(weights: Weights, ids: list[int]) -> Divisors:
         forward.pass_through(weights.layer(index))
     peaks = forward.peaks
     if not peaks["elsewhere"] < _LARGEST or not all(map(math.isfinite, peaks.values())):
-        raise SmolError("This model's activations don't fit in float16. Set `precision` to int8 or float32.")
+        raise DoesNotFitError("This model's activations don't fit in float16. Set `precision` to int8 or float32.")
     return Divisors(_divisor(peaks["residual"], _LEAST.residual), _divisor(peaks["product"], _LEAST.product))
 
 

@@ -6,6 +6,7 @@ import platform
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -16,6 +17,7 @@ from rich.table import Table
 from smol_lsp.inference.model.local import LocalModel
 from smol_lsp.inference.runtime.device import DEVICES
 from smol_lsp.inference.runtime.providers import default_threads
+from smol_lsp.server.measure.busy import busy_processes
 from smol_lsp.server.measure.client import Client
 from smol_lsp.server.measure.corpus import SourceFile, read_files
 from smol_lsp.server.measure.rates import DECODE_STEPS, memory_bandwidth, model_rates, weight_bytes
@@ -32,10 +34,12 @@ _COLUMNS = {
     "p50Ms": ("p50", "{:.1f}"),
     "p95Ms": ("p95", "{:.1f}"),
     "beforeNextKey": ("in time", "{:.0%}"),
+    "rightInTime": ("right", "{:.0%}"),
     "keystrokesSaved": ("keys saved", "{:.1%}"),
     "tokensReused": ("reused", "{:.0%}"),
     "typeThroughP50Ms": ("typed through", "{:.1f}"),
     "coldMaxMs": ("coldest", "{:.0f}"),
+    "cpuSecondsPerKey": ("CPU s", "{:.3f}"),
     "peakMiB": ("MiB", "{:.0f}"),
 }
 
@@ -68,20 +72,25 @@ async def _measure(arguments: Namespace, settings: Settings, files: Sequence[Sou
     rows = report["typing"] = []
     for scenario in arguments.scenario or _SCENARIOS:
         passages = choose_passages(files, arguments.lines, scenario == "mixed", arguments.seed)
-        manner = scenario != "mixed", scenario != "hurried", arguments.seed
+        manner = scenario != "mixed", scenario not in ("hurried", "busy"), arguments.seed
         err.print(f"Typing: {scenario}")
+        others = partial(busy_processes, default_threads() if scenario == "busy" else 0)
         client = await Client.start(as_json(settings))
         try:
             client.open("untitled:start", "", "")
             await client.until("ready")
-            ours = OurServer(client)
-            tally = await retype(ours, passages, *manner)
+            ours, loading_seconds = OurServer(client), client.cpu_seconds()
+            with others():
+                tally = await retype(ours, passages, *manner)
+            costs = {"peakMiB": ours.peak_bytes / 2**20}
+            costs["cpuSecondsPerKey"] = (client.cpu_seconds() - loading_seconds) / tally.requests
         finally:
             await client.close()
-        rows.append({"scenario": scenario, "server": _US, **_summary(tally), "peakMiB": ours.peak_bytes / 2**20})
+        rows.append({"scenario": scenario, "server": _US, **_summary(tally), **costs})
         if arguments.peer:
             peer = LlamaServer(arguments.peer, report["contextTokens"])
-            rows.append({"scenario": scenario, "server": _PEER, **_summary(await retype(peer, passages, *manner))})
+            with others():
+                rows.append({"scenario": scenario, "server": _PEER, **_summary(await retype(peer, passages, *manner))})
             await peer.close()
     return report
 
@@ -140,6 +149,7 @@ def _summary(tally: Tally) -> dict[str, object]:
         "p50Ms": percentile(50, complete),
         "p95Ms": percentile(95, complete),
         "beforeNextKey": sum(seconds <= REST_SECONDS for seconds in waits) / tally.requests,
+        "rightInTime": tally.right / tally.requests,
         "keystrokesSaved": 1 - tally.keys / tally.characters,
         "tokensReused": sum(a.reused_tokens for a, _ in tally.answers) / prompt_tokens if prompt_tokens else None,
         "computedShare": len(computed) / tally.requests,

@@ -15,13 +15,14 @@ from typing import Literal
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.runtime.device import CPU, DEVICES
+from smol_lsp.models.bundle import Bundle
 from smol_lsp.models.errors import describe
-from smol_lsp.models.home import cache_folder, config_file
+from smol_lsp.models.home import cache_folder, config_file, size_on_disk
 from smol_lsp.server.measure.tasks import query_for_text
 from smol_lsp.server.settings.file import file_layer
 from smol_lsp.server.settings.layers import resolve
 from smol_lsp.server.settings.schema import Settings
-from smol_lsp.server.terminal import model_progress, out, printable, size_text
+from smol_lsp.server.terminal import model_progress, out, printable, settle_devices, size_text
 
 _PACKAGES = ("smol-lsp", "onnxruntime", "onnxruntime-gpu", "onnxruntime-ep-webgpu", "tokenizers", "pygls")
 _LEAST_FREE_BYTES = 3 * 10**9
@@ -100,13 +101,22 @@ def _model(settings: Settings) -> Iterator[Finding]:
         # Imported here, as a broken runtime is one of the things to report.
         from smol_lsp.inference.completion.engine import Engine
         from smol_lsp.inference.loading.loader import load
+        from smol_lsp.inference.loading.upkeep import discard_if_damaged
     except (ImportError, OSError, AttributeError) as error:
-        yield Finding("runtime", "problem", f"{describe(error)} Reinstall smol-lsp in a fresh environment.")
+        fix = "" if describe(error) == describe(MemoryError()) else " Reinstall smol-lsp in a fresh environment."
+        yield Finding("runtime", "problem", describe(error) + fix)
         return
     try:
         with model_progress() as report:
             loaded = load(settings.model_config(), report)
+            if loaded.bundle and (damaged := discard_if_damaged(loaded.bundle)):
+                yield Finding("bundle", "problem", f"{damaged[0]} was damaged, so the model is built again.")
+                loaded = load(settings.model_config(), report)
+            if loaded.bundle and settle_devices(settings.model_config()):
+                loaded = load(settings.model_config(), report)
         model = loaded.model
+        if loaded.bundle:
+            yield from _bundle(loaded.bundle, settings.model)
         for refusal in loaded.passed_over:
             yield Finding(refusal.device, "problem" if refusal.is_fault else "note", f"Not used. {refusal.reason}")
         running = f"{settings.model} in {model.precision}, with {model.context_tokens} tokens of context"
@@ -126,9 +136,24 @@ def _model(settings: Settings) -> Iterator[Finding]:
         yield Finding("completion", "problem", "The model wrote nothing. Try another `model`.")
 
 
+def _bundle(bundle: Bundle, model: str) -> Iterator[Finding]:
+    from smol_lsp.inference.loading.findings import read_findings
+
+    yield Finding(
+        "bundle", "ok", f"Its checksums hold. The model takes {size_text(size_on_disk(bundle.folder.parent))}."
+    )
+    if bundle.can_be_improved:
+        yield Finding("bundle", "note", f"`smol-lsp models trim {model}` makes it faster, and half the size.")
+    findings = read_findings(bundle.folder.parent)
+    if findings.cpu:
+        yield Finding("speed", "ok", findings.describe())
+
+
 def _unused_gpus() -> Iterator[Finding]:
-    from smol_lsp.inference.loading.on_device import check_device
+    from smol_lsp.inference.loading.device_plan import check_device
 
     for device in DEVICES.values():
         if not device.is_host and check_device(device) is None:
-            yield Finding(device.name, "note", "A GPU is present, but `device` is cpu. Set it to auto to use the GPU.")
+            yield Finding(
+                device.name, "note", "A GPU is present, but `device` is cpu. With auto, it is used if it is faster."
+            )

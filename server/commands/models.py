@@ -1,4 +1,4 @@
-"""`smol-lsp models [list|show|remove] [MODEL]`"""
+"""`smol-lsp models [list|show|trim|remove] [MODEL]`"""
 
 import json
 from argparse import Namespace
@@ -7,15 +7,20 @@ from typing import Any
 from rich.table import Table
 
 from smol_lsp.models import catalog, store
+from smol_lsp.models.bundle import TOKENIZER_ONLY
 from smol_lsp.models.errors import SmolError
+from smol_lsp.models.home import size_on_disk
 from smol_lsp.models.inventory import Stored, stored_for, stored_models
+from smol_lsp.models.sources.locate import locate
 from smol_lsp.server.settings.schema import Settings
-from smol_lsp.server.terminal import out, printable, size_text
+from smol_lsp.server.terminal import model_progress, out, printable, size_text
 
 
 def run(arguments: Namespace, settings: Settings) -> int:
     if arguments.action == "show":
         show(arguments.name or settings.model, arguments.json)
+    elif arguments.action == "trim":
+        _trim(arguments.name or settings.model, arguments.json)
     elif arguments.action == "remove":
         _remove(arguments.name, arguments.json)
     elif arguments.name:
@@ -85,6 +90,22 @@ def _list(as_json: bool) -> None:
 def _row(name: str, licence: str | None, stored: list[Stored]) -> dict[str, Any]:
     built = [precision for one in stored for precision in one.precisions]
     return {"name": name, "licence": licence, "bytes": sum(one.size for one in stored), "built": built}
+
+
+def _trim(model: str, as_json: bool) -> None:
+    home = store.home_of(locate(model))
+    bundles, size = store.bundles_in(home), size_on_disk(home)
+    if all(bundle.precision == TOKENIZER_ONLY for bundle in bundles):
+        raise SmolError(f"{model} is not built, so there is nothing to trim. `smol-lsp pull` builds it.")
+    with model_progress() as report:
+        for bundle in (bundle for bundle in bundles if bundle.can_be_improved):
+            store.rebuild(model, bundle, report)
+    store.drop_download(model, even_if_kept=True)
+    left = size_on_disk(home)
+    if as_json:
+        print(json.dumps({"name": model, "freedBytes": size - left, "bytes": left}))
+    else:
+        out.print(printable(f"Freed {size_text(max(size - left, 0))}. {model} now takes {size_text(left)}."))
 
 
 def _remove(model: str | None, as_json: bool) -> None:

@@ -8,7 +8,7 @@ from smol_lsp.models.bundle import TOKENIZER_ONLY
 from smol_lsp.models.sources.locate import locate
 from smol_lsp.server.commands.models import show
 from smol_lsp.server.settings.schema import Settings
-from smol_lsp.server.terminal import load_with_progress, out, printable
+from smol_lsp.server.terminal import load_with_progress, out, printable, settle_devices
 
 
 def run(arguments: Namespace, settings: Settings) -> int:
@@ -17,6 +17,8 @@ def run(arguments: Namespace, settings: Settings) -> int:
         show(settings.model)
     # Only loading shows which device works, and so which bundle the editor will need.
     model = load_with_progress(settings.model_config())
+    if not settings.endpoint and settle_devices(settings.model_config()):
+        model = load_with_progress(settings.model_config())
     out.print(printable(f"{settings.model} is ready on {model.device} in {model.precision}."))
     return 0
 

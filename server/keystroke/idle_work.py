@@ -84,7 +84,8 @@ class IdleWork:
 
         if self._snapshot:
             self._snapshot.cancel()
-        self._snapshot = asyncio.ensure_future(save())
+        if not query.options.saves_power:
+            self._snapshot = asyncio.ensure_future(save())
 
 
 def _line_of(query: Query) -> tuple[str, int]:

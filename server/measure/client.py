@@ -64,6 +64,10 @@ class Client:
     def resident_bytes(self) -> int:
         return int(psutil.Process(self.process.pid).memory_info().rss)
 
+    def cpu_seconds(self) -> float:
+        times = psutil.Process(self.process.pid).cpu_times()
+        return float(times.user + times.system)
+
     def open(self, uri: str, language: str, text: str) -> None:
         document = {"uri": uri, "languageId": language, "version": self._version, "text": text}
         self.notify("textDocument/didOpen", {"textDocument": document})

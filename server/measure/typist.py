@@ -56,6 +56,8 @@ class Tally:
     characters: int = 0
     keys: int = 0
     requests: int = 0
+    # The requests that had a right suggestion before the next key.
+    right: int = 0
     answers: list[tuple[Answer, float]] = field(default_factory=list)
     cold_waits: list[float] = field(default_factory=list)
 
@@ -104,6 +106,7 @@ async def _retype_passage(suggester: Suggester, truth: str, tally: Tally, warm: 
             tally.keys -= 2
         elif offered.strip() and truth.startswith(offered, place):
             suggester.accept(offered)
+            tally.right += 1
             place += len(offered)
         elif place in typos:
             typos.remove(place)

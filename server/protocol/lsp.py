@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from typing import Any
 
@@ -19,6 +19,7 @@ from smol_lsp.server import prompt_view
 from smol_lsp.server.keystroke.completer import Completer, Request
 from smol_lsp.server.keystroke.next_edits import NextEdits
 from smol_lsp.server.keystroke.outcome import EditOutcome, EditReason, Outcome, Reason
+from smol_lsp.server.protocol.battery import Battery
 from smol_lsp.server.protocol.changes import apply_changes, deletion_in, offsets_of
 from smol_lsp.server.protocol.configuration import Configuration, client_extras
 from smol_lsp.server.protocol.explanation import Explanation
@@ -59,6 +60,8 @@ class SmolServer(LanguageServer):
             self._workspace, self._backend, lambda: self._status.state, self._completer.resume_idle_work
         )
         self._configuration = Configuration(self, flags, self._apply, self._status)
+        self._settings: Settings | None = None
+        self._battery = Battery(lambda: self._apply(self._settings))
         self._last = Explanation(self._status)
         self._loading: asyncio.Task[None] | None = None
         self.protocol.on_lost_edit = self._lose
@@ -124,6 +127,9 @@ class SmolServer(LanguageServer):
         self._configuration.refresh(getattr(params, "settings", None))
 
     def _apply(self, settings: Settings | None) -> None:
+        self._settings = settings
+        if settings and settings.power == "auto" and self._battery.is_in_use:
+            settings = replace(settings, power="saver")
         self._workspace.configure(settings)
         self._completer.forget()
         self._next_edits.stop()
@@ -148,6 +154,7 @@ class SmolServer(LanguageServer):
         await self._completer.load_for([document])
 
     def _did_change(self, params: types.DidChangeTextDocumentParams) -> None:
+        self._battery.check_if_due()
         if document := self.documents.get(params.text_document.uri):
             if deletion := deletion_in(document, params.content_changes):
                 self._completer.declined.deleted(document.uri, *deletion)

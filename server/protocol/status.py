@@ -15,6 +15,7 @@ from smol_lsp.server.settings.schema import Settings
 STATUS = "smol/status"
 _BUSY = ("downloading", "building", "loading")
 _MOST_REMEMBERED_PROBLEMS = 256
+_MOST_SHORT_ANSWERS = 20
 
 
 class Status:
@@ -24,6 +25,8 @@ class Status:
         self._settings = Settings()
         self.settings_error: str | None = None
         self._sent: dict[str, str | None] = {}
+        self._short_answers = 0
+        self._context_note = ""
         self._told: set[str] = set()
         self._progress: asyncio.Queue[BackendState] | None = None
         self._tasks: set[asyncio.Task[None]] = set()
@@ -37,12 +40,20 @@ class Status:
 
     def update(self, state: BackendState) -> None:
         self.state = state
+        self._short_answers, self._context_note = 0, ""
         self._send()
         self._show_progress(state)
         if state.stage == "error":
             self.tell_once(state.message, types.MessageType.Error)
         elif state.warning:
             self.tell_once(state.warning)
+
+    def note_context(self, used: int, full: int) -> None:
+        """A short context is usual just after a jump, and is news only when it lasts."""
+        self._short_answers = self._short_answers + 1 if used < full else 0
+        if self._short_answers in (0, _MOST_SHORT_ANSWERS):
+            self._context_note = f" {short_context(used, full)}" if used < full else ""
+            self._send()
 
     def tell_once(self, problem: str, kind: types.MessageType = types.MessageType.Warning) -> None:
         if problem not in self._told and len(self._told) < _MOST_REMEMBERED_PROBLEMS:
@@ -56,7 +67,7 @@ class Status:
             "state": ("loading" if state.stage == "building" else state.stage) if enabled else "off",
             "model": self._settings.model,
             "device": state.device,
-            "message": state.message + percent if enabled else "Suggestions are off.",
+            "message": state.message + percent + self._context_note if enabled else "Suggestions are off.",
         }
         if self.settings_error:
             status |= {"state": "error", "message": self.settings_error}
@@ -86,3 +97,7 @@ class Status:
                 progress.report(token, types.WorkDoneProgressReport(message=state.message, percentage=percentage))
             progress.end(token, types.WorkDoneProgressEnd(message=state.stage))
         progress.tokens.pop(token, None)
+
+
+def short_context(used: int, full: int) -> str:
+    return f"It has had time for only {used:,} of its {full:,} tokens of context. A pause lets it catch up."

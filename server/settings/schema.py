@@ -25,7 +25,8 @@ class Settings:
     device: str = _setting(
         "auto",
         "string",
-        "Where the model runs. `auto` tries CUDA, WebGPU, then the CPU. A named device that fails is an error.",
+        "Where the model runs. `auto` takes CUDA, or else the faster of WebGPU and the CPU. "
+        "A named device that fails is an error.",
         enum=["auto", *DEVICES],
     )
     precision: str = _setting(
@@ -35,7 +36,13 @@ class Settings:
         enum=["auto", "float32", "float16", "int8", "q4f16", "int4"],
     )
     threads: int | None = _setting(
-        None, "integer", "CPU threads. By default, the physical cores, up to 8.", minimum=1, maximum=256
+        None, "integer", "CPU threads. By default, the fastest count measured, up to 8.", minimum=1, maximum=256
+    )
+    power: str = _setting(
+        "auto",
+        "string",
+        "`saver` uses less context and does little work ahead, for half the CPU time. `auto` saves on battery.",
+        enum=["auto", "full", "saver"],
     )
     context_tokens: int | None = _setting(
         None,
@@ -132,6 +139,11 @@ class Settings:
         is_default = self.project_context == "auto" and not self.endpoint
         return self.enabled and (is_default or self.project_context == "workspace")
 
+    @property
+    def saves_power(self) -> bool:
+        """Only the server watches the battery, and turns `auto` into `saver`."""
+        return self.power == "saver"
+
     def model_config(self) -> ModelConfig:
         precision = None if self.precision == "auto" else self.precision
         return ModelConfig(
@@ -142,6 +154,7 @@ class Settings:
             self.context_tokens,
             self.disk_cache,
             self.endpoint or None,
+            self.saves_power,
         )
 
     def options(self, gated: bool) -> Options:
@@ -154,6 +167,7 @@ class Settings:
             top_k=self.top_k,
             top_p=self.top_p,
             prompt_style=self.prompt_style,
+            saves_power=self.saves_power,
         )
 
 

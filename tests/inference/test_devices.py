@@ -7,8 +7,8 @@ import numpy as np
 import onnxruntime
 import pytest
 
+from smol_lsp.inference.loading.device_plan import check_device
 from smol_lsp.inference.loading.loader import load
-from smol_lsp.inference.loading.on_device import check_device
 from smol_lsp.inference.query import ModelConfig
 from smol_lsp.inference.runtime import cuda_session, providers
 from smol_lsp.inference.runtime.device import CPU, WEBGPU

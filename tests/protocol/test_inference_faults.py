@@ -64,7 +64,9 @@ def pretend_gpu(monkeypatch):
     """The CPU's session under WebGPU's name."""
     require, open_session = providers.require, providers.open_session
     monkeypatch.setattr(providers, "require", lambda name: None if name is WEBGPU else require(name))
-    monkeypatch.setattr(providers, "open_session", lambda bundle, name, threads: open_session(bundle, CPU, threads))
+    monkeypatch.setattr(
+        providers, "open_session", lambda bundle, name, threads, **_: open_session(bundle, CPU, threads)
+    )
 
 
 def test_a_device_that_keeps_failing_is_left_for_the_cpu(editor, faults, settings, pretend_gpu):
@@ -79,7 +81,7 @@ def test_a_device_that_keeps_failing_is_left_for_the_cpu(editor, faults, setting
 def test_a_device_whose_output_is_wrong_is_passed_over(editor, settings, pretend_gpu, monkeypatch):
     open_session = providers.open_session
 
-    def garbling(bundle, name, threads):
+    def garbling(bundle, name, threads, **_):
         session = open_session(bundle, name, threads)
         if name is WEBGPU:
             run = session.run
