@@ -107,6 +107,9 @@ class Planner:
             if ready:
                 return max(ready, key=lambda plan: plan.frame.budget)
         affordable = max(cache.speed.tokens_within(_COLD_SECONDS), _SMALLEST_CONTEXT)
+        if query.options.saves_power and best.frame.budget <= 2 * affordable:
+            # A small prompt now and the full one later would cost nearly twice as much.
+            return best
         small = self._fresh(query, min(affordable, best.frame.budget))
         return min([*candidates, small], key=self._seconds)
 

@@ -17,8 +17,8 @@ Floats = NDArray[np.float64]
 
 _LEAST_PROBABILITY = 1e-5
 # Where the last edit left a line broken, the fitted numbers are too shy, as commits have few such plain cases.
-# With these odds, it is offered once the model gives it 0.03, from which point 72% were right on the tuning projects.
-_BROKEN_LOG_ODDS = 1.3
+# With log odds this far above the bar, it is offered once the model gives it about 0.03.
+_BROKEN_LEAD = 1.3
 # What the model is asked to score differs for each.
 SHAPES = ("changes", "adds", "deletes")
 
@@ -34,7 +34,8 @@ class Weights:
     def log_odds(self, features: Mapping[str, float]) -> float:
         """Before the model has been asked."""
         fitted = sum(weight * features[name] for name, weight in self.features.items())
-        return max(fitted, _BROKEN_LOG_ODDS - features["rank"] / 100) if is_left_broken(features) else fitted
+        least = math.log(self.bar / (1 - self.bar)) + _BROKEN_LEAD - features["rank"] / 100
+        return max(fitted, least) if is_left_broken(features) else fitted
 
     def chance(self, log_odds: float, edit: NextEdit, probability: float) -> float:
         """`probability` is the model's, for the edit's text."""

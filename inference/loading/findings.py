@@ -55,7 +55,7 @@ class Findings:
 
 def read_findings(home: Path) -> Findings:
     """`home` is the model's folder. Findings that can't be read are measured again."""
-    with suppress(OSError, ValueError, TypeError, KeyError):
+    with suppress(OSError, ValueError, TypeError, KeyError, AttributeError):
         stored = json.loads(_file(home).read_bytes())
         findings = Findings(**stored["findings"])
         if stored["format"] == FORMAT_VERSION and findings.describe():
@@ -65,7 +65,7 @@ def read_findings(home: Path) -> Findings:
 
 def write_findings(home: Path, findings: Findings) -> None:
     with suppress(OSError):
-        _file(home).parent.mkdir(exist_ok=True)
+        _file(home).parent.mkdir(parents=True, exist_ok=True)
         _file(home).write_text(json.dumps({"format": FORMAT_VERSION, "findings": asdict(findings)}), encoding="utf-8")
 
 

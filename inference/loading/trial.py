@@ -26,6 +26,10 @@ _MOST_SECONDS = 600
 _WARM_TOKENS, _NEW_TOKENS, _STEPS = 512, 16, 4
 _ROUNDS = 4
 _MOST_OTHER_CORES = 0.75
+_KNOWN_PROBLEMS = {
+    "requires f16": "WebGPU has no float16 on this adapter.",
+    "Failed to get a WebGPU adapter": "WebGPU has no driver that it can use.",
+}
 _NOT_ENDED = "WebGPU crashed or hung in its trial."
 
 
@@ -66,8 +70,13 @@ def _measure(model: str, tries_webgpu: bool) -> None:
         try:
             findings = _with_webgpu(findings, model, bundle)
         except Exception as error:
-            findings = replace(findings, webgpu_problem=f"WebGPU failed: {describe(error)}")
+            findings = replace(findings, webgpu_problem=_problem(error))
     write_findings(home, findings)
+
+
+def _problem(error: Exception) -> str:
+    known = (plain for raw, plain in _KNOWN_PROBLEMS.items() if raw in str(error))
+    return next(known, f"WebGPU failed: {describe(error)}")
 
 
 def _with_webgpu(findings: Findings, model: str, bundle: Bundle) -> Findings:

@@ -10,9 +10,11 @@ from smol_lsp.inference.completion import disk_cache
 from smol_lsp.inference.loading.device_plan import plan_devices
 from smol_lsp.inference.loading.trial import run_trial
 from smol_lsp.inference.query import ModelConfig
+from smol_lsp.inference.runtime.device import CPU
 from smol_lsp.models import store
-from smol_lsp.models.bundle import Bundle
+from smol_lsp.models.bundle import TOKENIZER_ONLY, Bundle
 from smol_lsp.models.errors import describe
+from smol_lsp.models.sources.locate import locate
 
 _log = logging.getLogger(__name__)
 
@@ -59,6 +61,8 @@ def settle(config: ModelConfig, cancel: CancelFlag) -> bool:
         run_trial(config.model, before.tries_webgpu, cancel)
     plan = plan_devices(config)
     cancel.check()
-    if not plan.may_need_download and store.find_bundle(config.model, plan.devices[0].precisions[0]):
+    # Whoever has built it in several ways may well build it in another.
+    built = {bundle.precision for bundle in store.bundles_in(store.home_of(locate(config.model)))} - {TOKENIZER_ONLY}
+    if not plan.may_need_download and built == {CPU.precisions[0]}:
         store.drop_download(config.model, even_if_kept=False)
     return (plan.devices, plan.threads) != (before.devices, before.threads)

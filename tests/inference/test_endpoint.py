@@ -195,3 +195,11 @@ def test_a_cancel_frees_llama_servers_slot(tmp_path):
             time.sleep(0.02)
         progress = slot["next_token"][0] if isinstance(slot["next_token"], list) else slot["next_token"]
         assert progress["n_decoded"] < 900
+
+
+@pytest.mark.parametrize(("written", "probability"), [("total\n+more", 0.4), ("totals\n", 0), ("tot", 0)])
+def test_a_next_edit_is_scored_by_whether_the_server_writes_it(mock, tiny_model, written, probability):
+    model = remote(tiny_model, mock.url)
+    mock.answers = [[{"+": 0.8}, {written: 0.5}]]
+    prompt, answer = (tuple(model.tokenizer.encode(text)) for text in ("-count\n", "+total\n"))
+    assert model.aside.score(prompt, answer, CancelFlag()) == pytest.approx(probability)

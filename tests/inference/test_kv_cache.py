@@ -13,8 +13,8 @@ from smol_lsp.inference.cancel import CancelFlag, CancelledError
 from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.query import ModelConfig, Options
 from smol_lsp.inference.runtime.kv_cache import KvCache, common_length
-from smol_lsp.inference.runtime.speed import Speed
 from smol_lsp.inference.tokens.healing import Prompt
+from support.speeds import FixedSpeed
 
 STEPS = 4
 FRAGMENTS = st.sampled_from(
@@ -78,9 +78,9 @@ def check_edits(model, longest, examples, steps):
         def switch_files(self):
             self.text, self.other = self.other, self.text
 
-        @rule(chunk=st.sampled_from([4, 8, 64]), are_drafts_free=st.booleans())
+        @rule(chunk=st.sampled_from([16, 24, 64]), are_drafts_free=st.booleans())
         def change_speed(self, chunk, are_drafts_free):
-            model.speed = Speed([1, chunk], [0.1 if are_drafts_free else 0.1 / chunk, 0.1])
+            model.speed = FixedSpeed([1, chunk], [0.1 if are_drafts_free else 0.1 / chunk, 0.1])
 
         @rule(checks=st.integers(0, 6), is_idle_work=st.booleans())
         def cancel(self, checks, is_idle_work):
@@ -117,17 +117,17 @@ def test_edits_with_a_real_model(name):
 @pytest.fixture
 def model(tiny_model):
     model = open_model(tiny_model)
-    model.speed = Speed([1, 8], [0.1 / 8, 0.1])
+    model.speed = FixedSpeed([1, 8], [0.1 / 8, 0.1])
     return model
 
 
 def test_a_cancel_keeps_finished_prefill(model):
-    tokens, kept = tuple(range(33, 120)), [0]
+    tokens, kept = tuple(range(33, 170)), [0]
     for _ in range(3):
         with pytest.raises(CancelledError):
             next(iter(model.generate(Prompt(tokens), Options(), False, CancelAfter(3))))
         kept.append(model.reusable(tokens))
-    assert kept == [0, 16, 32, 48]
+    assert kept == [0, 32, 64, 96]
 
 
 def test_a_failed_pass_leaves_only_valid_rows_listed(model):
@@ -177,3 +177,17 @@ def test_int8_does_not_depend_on_the_chunk(tiny_model):
 @pytest.mark.parametrize("differs_at", [0, 5, 23, 24, 39, 40])
 def test_common_length(differs_at):
     assert common_length((*range(40),), (*range(differs_at), *[-1] * 9)) == differs_at
+
+
+@pytest.mark.parametrize("most_rows", [3, 48])
+def test_a_score_is_the_product_of_each_tokens_probability_in_one_plain_pass(tiny_model, most_rows):
+    model = load(ModelConfig(tiny_model, "cpu", "float32")).model
+    prompt, answer, expected = tuple(range(40, 80)), (), 1.0
+    for rank in (0, 1, 0, 2, 0, 0, 1):
+        logits = model.kv.extend(model.kv.slots[0], 0, prompt + answer, 1, True, None)[0].logits
+        answer += (int(np.argsort(-logits)[rank]),)
+        expected *= np.exp(logits[answer[-1]]) / np.exp(logits).sum()
+    model.aside.kv.most_rows = most_rows
+    # The second time, the cache holds all of it.
+    for _ in range(2):
+        assert model.aside.score(prompt, answer, CancelFlag()) == pytest.approx(expected, rel=1e-3, abs=0)

@@ -12,8 +12,8 @@ from smol_lsp.inference.completion import disk_cache
 from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.query import ModelConfig
-from smol_lsp.inference.runtime.speed import Speed
 from support.scripted import query_at
+from support.speeds import FixedSpeed
 
 LINES = [f"v{number} = {number}\n" for number in range(900)]
 
@@ -22,7 +22,7 @@ LINES = [f"v{number} = {number}\n" for number in range(900)]
 def start(tiny_model):
     def started(context_tokens=640):
         model = load(ModelConfig(tiny_model, "cpu", "float32", context_tokens=context_tokens)).model
-        model.speed = Speed([1, 32], [0.02, 0.1])
+        model.speed = FixedSpeed([1, 32], [0.02, 0.1])
         return Engine(model, disk_cache=True)
 
     return started
@@ -51,7 +51,7 @@ def test_a_short_pause_reaches_a_middling_context_and_a_longer_one_the_full(star
     engine = start(1024)
     prefill = engine.model.prefill
 
-    def until_a_key(tokens, cancel):
+    def until_a_key(tokens, cancel, keeps_chunks):
         cancel.check()
         prefill(tokens, cancel)
         cancel.set()

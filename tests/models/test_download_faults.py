@@ -60,10 +60,10 @@ def test_offline_mode_is_named(program, hub):
     assert not hub.steps
 
 
-def test_a_model_on_disk_needs_no_network_even_for_another_precision(program, hub):
-    program.succeeds(*PULL)
+def test_a_kept_download_needs_no_network_even_for_another_precision(program, hub):
+    program.succeeds(*PULL, "--precision", "int8")
     hub.steps.clear()
-    program.succeeds(*PULL)
+    program.succeeds(*PULL, "--precision", "int8")
     assert "in float32" in program.succeeds(*PULL, "--precision", "float32")
     assert not hub.steps
 

@@ -85,7 +85,7 @@ def test_a_changed_builder_replaces_the_bundle(tiny_model, monkeypatch):
 
 @pytest.mark.parametrize("obstacle", ["no download", "a failing build"])
 def test_an_earlier_builders_bundle_opens_where_no_other_can_be_had(obstacle, program, hub, monkeypatch):
-    program.succeeds("pull", REPOSITORY)
+    program.succeeds("pull", REPOSITORY, "--precision", "int8")
     old = ensure_bundle(REPOSITORY, "int8")
     if obstacle == "no download":
         shutil.rmtree(old.folder.parent / "checkpoint")
@@ -97,7 +97,7 @@ def test_an_earlier_builders_bundle_opens_where_no_other_can_be_had(obstacle, pr
 
 
 def test_a_damaged_download_is_fetched_again(program, home, hub):
-    program.succeeds("pull", REPOSITORY)
+    program.succeeds("pull", REPOSITORY, "--precision", "int8")
     next(home.rglob("model.safetensors")).write_bytes(WEB_PAGE)
     assert "Fetch it again" in program.fails("pull", REPOSITORY, "--precision", "float32")
     assert "is ready" in program.succeeds("pull", REPOSITORY, "--precision", "float32")

@@ -13,6 +13,7 @@ from smol_lsp.server.measure.auto_closing import AutoClosing
 from smol_lsp.server.measure.changes import choose_changes
 from smol_lsp.server.measure.checkout import Checkout
 from smol_lsp.server.measure.history import History
+from smol_lsp.server.measure.pending_hunks import PendingFile, choose_commits
 from smol_lsp.server.measure.replay import Replay
 from smol_lsp.server.measure.tab_scores import summarize
 from support.editor import folders
@@ -206,3 +207,31 @@ def test_it_names_what_it_cannot_use(repository, tmp_path, capsys):
         with pytest.raises(SystemExit):
             main(["eval", *flags])
         assert said in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("text", "is_right"),
+    [
+        ("A\nb\nx\nc\n", True),
+        ("a\nB\nx\nc\n", True),
+        ("a\nb\nx\n", True),
+        ("b\nx\nc\n", False),
+        ("a\nb\nX\nc\n", False),
+        ("A2\nb\nx\nc\n", False),
+    ],
+)
+def test_a_next_edit_is_right_only_where_the_author_did_just_that(repository, text, is_right):
+    repository.commit({"a.py": "a\nb\nx\nc\n"})
+    repository.commit({"a.py": "A\nB\nx\n"})
+    (change,) = choose_commits(History(repository.folder), None, 10, 0, lambda _: True)
+    assert (PendingFile(change.files[0]).step_to(text) is not None) == is_right
+
+
+@pytest.mark.real_model
+def test_next_edits_are_reported_whole_and_typed(repository, capsys):
+    code = "def area(count, height):\n    start()\n    check(count)\n    wait()\n    return count * height\n\nx = 1\n"
+    repository.commit({"a.py": code})
+    repository.commit({"a.py": code.replace("count", "item_count").replace("x = 1", "y = 2")})
+    assert main(["eval", "--commits", str(repository.folder), "--only", "next-edits", "--json"]) == 0
+    rows = json.loads(capsys.readouterr().out)["nextEdits"]
+    assert [(row["edits"], row["hunks"], row["made"]) for row in rows] == [("whole", 4, 0.5), ("typed", 4, 0.5)]

@@ -2,7 +2,7 @@
 
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { rm, writeFile } from "node:fs/promises";
+import { rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as vscode from "vscode";
 import { findProgram, IS_WINDOWS, isProgram, run } from "./programs";
@@ -55,7 +55,7 @@ export class OwnServer {
         progress.report({ message: line.trim().slice(0, 80) });
       };
       const steps = await this.steps(this.wheel + (withCuda ? "[cuda]" : ""));
-      await rm(this.folder, { recursive: true, force: true });
+      await this.remove();
       for (const { program, args, fix } of steps) {
         if (!(await run(program, args, onLine, abort.signal))) {
           throw new Error(abort.signal.aborted ? "The install was cancelled." : `The install failed. ${fix}`);
@@ -63,6 +63,17 @@ export class OwnServer {
       }
       await writeFile(this.receipt, this.wheelHash());
     });
+  }
+
+  /** Windows won't delete files that another window has open, nor rename their folder. So the rename comes first. */
+  private async remove(): Promise<void> {
+    const doomed = `${this.folder}.removing`;
+    await rm(doomed, { recursive: true, force: true });
+    if (existsSync(this.folder)) {
+      const inUse = new Error("The server is in use. Close the other VS Code windows, then try again.");
+      await rename(this.folder, doomed).catch((error: unknown) => Promise.reject(IS_WINDOWS ? inUse : (error as Error)));
+    }
+    await rm(doomed, { recursive: true, force: true });
   }
 
   private async steps(requirement: string): Promise<Step[]> {

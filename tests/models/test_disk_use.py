@@ -1,0 +1,76 @@
+"""What a model leaves on disk, and who may remove it."""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from smol_lsp.inference.loading.loader import load
+from smol_lsp.inference.query import ModelConfig
+from smol_lsp.models import store
+from smol_lsp.models.build import builder, int8_choice
+from smol_lsp.models.build.formats import FORMATS, ROTATED_INT8
+from smol_lsp.models.errors import SmolError
+from support.hub import REPOSITORY
+
+
+def has_download(home):
+    return any(home.rglob("*.safetensors"))
+
+
+def test_a_download_goes_once_the_cpu_has_its_bundle_and_the_model_works_offline(program, home):
+    program.succeeds("pull", REPOSITORY, "--threads", "1")
+    assert not has_download(home)
+    assert json.loads(program.succeeds("models", "show", REPOSITORY, "--json", HF_HUB_OFFLINE="1"))["parameters"]
+    assert "is ready" in program.succeeds("pull", REPOSITORY, "--threads", "1", HF_HUB_OFFLINE="1")
+    assert "float32" in program.succeeds("pull", REPOSITORY, "--precision", "float32") and has_download(home)
+
+
+def test_what_an_earlier_release_stored_stays_until_it_is_trimmed(program, home):
+    program.succeeds("pull", REPOSITORY, "--precision", "int8")
+    next(home.rglob(".disposable")).unlink()
+    manifest = next(home.rglob("manifest.json"))
+    earlier = json.dumps({key: value for key, value in json.loads(manifest.read_text()).items() if key != "layout"})
+    manifest.write_text(earlier)
+    assert "models trim" in program.succeeds("doctor", "--model", REPOSITORY, "--threads", "1")
+    assert has_download(home) and manifest.read_text() == earlier
+    assert json.loads(program.succeeds("models", "trim", REPOSITORY, "--json"))["freedBytes"] > 0
+    assert not has_download(home) and not store.find_bundle(REPOSITORY, "int8").can_be_improved
+
+
+def test_doctor_finds_damage_that_loads_and_trim_spares_a_local_model(program, tiny_model):
+    bundle = store.ensure_bundle(tiny_model, "int8")
+    graph = bundle.folder / "model.onnx"
+    graph.write_bytes(graph.read_bytes().replace(b"smol-lsp", b"smol-lsq"))
+    assert "model.onnx was damaged" in program.succeeds("doctor", "--model", tiny_model, "--threads", "1")
+    program.succeeds("models", "trim", tiny_model)
+    assert not bundle.changed_files() and has_download(Path(tiny_model))
+
+
+def test_on_windows_a_bundle_in_use_stays_whole_and_the_editor_is_named(tiny_model, monkeypatch):
+    def refuse(*arguments):
+        raise PermissionError(13, "Access is denied")
+
+    bundle = store.ensure_bundle(tiny_model, "int8")
+    monkeypatch.setattr(sys, "platform", "win32")
+    monkeypatch.setattr(Path, "rename", refuse)
+    with pytest.raises(SmolError, match="Close the editors"):
+        store.remove(bundle.folder.parent)
+    assert not bundle.changed_files()
+
+
+@pytest.mark.parametrize("format", [FORMATS["int8"], ROTATED_INT8], ids=["in blocks", "rotated"])
+def test_either_int8_product_is_close_to_float32(tiny_model, monkeypatch, format):
+    monkeypatch.setattr(builder, "fastest_int8", lambda hidden: format)
+    caches = (load(ModelConfig(tiny_model, "cpu", precision)).model.kv for precision in ("int8", "float32"))
+    rounded, exact = (kv.extend(kv.slots[0], 0, range(40, 80), 1, True, None)[0].logits for kv in caches)
+    assert 0 < np.linalg.norm(rounded - exact) / np.linalg.norm(exact) < 0.07
+
+
+@pytest.mark.parametrize(("seconds", "format"), [([1, 0.9], FORMATS["int8"]), ([1, 0.5], ROTATED_INT8)])
+def test_the_rotated_product_is_taken_only_where_it_is_clearly_faster(monkeypatch, seconds, format):
+    times, timed = iter(seconds * 100), int8_choice._seconds
+    monkeypatch.setattr(int8_choice, "_seconds", lambda *arguments: timed(*arguments) and next(times))
+    assert int8_choice.fastest_int8(256) is format
