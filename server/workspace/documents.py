@@ -108,7 +108,7 @@ class Documents:
         if touched and (step := touched.step(document.uri, document.buffer)):
             self.history.record(step)
         else:
-            self.history.record_tool()
+            self.history.record_tool(document.uri)
 
     def _forget_edits(self, document: Document) -> None:
         self.journal.forget(document.uri)

@@ -15,6 +15,7 @@ _REMEMBERED = 24
 _REMEMBERED_SECONDS = 600
 # No person changes two places this soon after one another.
 _BURST_SECONDS = 0.03
+_TYPING_SECONDS = 2
 # A key, or an opener with its closer.
 _MOST_TYPED = 2
 _LAYOUT = re.compile(r"""[\s"'`,;()]""")
@@ -114,13 +115,13 @@ class EditHistory:
 
     def record(self, step: Step) -> None:
         entry = self.open
-        if step.old == step.new:
+        if step.old == step.new or (not step.is_key and self._is_typing_elsewhere(step.uri)):
             return
         if entry and self._is_burst(entry, step):
             self.discard(entry)
-            self.record_tool()
+            self.record_tool(step.uri)
         elif step.is_by_a_tool or self._is_recent(self._tool_at):
-            self.record_tool()
+            self.record_tool(step.uri)
         elif entry and entry.last.goes_on_with(step) and len(entry.joined.new) < MOST_LINES:
             entry.joined = entry.joined.followed_by(step)
             entry.last = step
@@ -129,10 +130,11 @@ class EditHistory:
             self.open = Entry(step, step)
             self._entries.append(self.open)
 
-    def record_tool(self) -> None:
+    def record_tool(self, uri: str) -> None:
         """Lines may have moved, so nothing joins what came before."""
-        self.open = None
-        self._tool_at = monotonic()
+        if not self._is_typing_elsewhere(uri):
+            self.open = None
+            self._tool_at = monotonic()
 
     def close(self) -> None:
         self.open = None
@@ -151,6 +153,13 @@ class EditHistory:
     def forget(self, uri: str | None = None) -> None:
         for entry in [entry for entry in self._entries if uri in (None, entry.joined.uri)]:
             self.discard(entry)
+
+    def _is_typing_elsewhere(self, uri: str) -> bool:
+        """A log that grows meanwhile must not cut the user's edit in two."""
+        entry = self.open
+        if entry is None or entry.last.uri == uri or not entry.last.is_key:
+            return False
+        return entry.at > self._asked_at and monotonic() - entry.at < _TYPING_SECONDS
 
     def _is_burst(self, entry: Entry, step: Step) -> bool:
         """Neovim makes a rename's or a formatter's edits one by one, from the bottom up, and file after file."""

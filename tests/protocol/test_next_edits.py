@@ -1,8 +1,12 @@
 """`textDocument/copilotInlineEdit`, with a model that believes every proposal unless told otherwise."""
 
+from dataclasses import replace
+
 import pytest
 
 from smol_lsp.inference.completion.planner import Planner
+from smol_lsp.inference.edits import finder
+from smol_lsp.inference.edits.chance import fitted_weights
 from smol_lsp.server.keystroke import next_edits
 from smol_lsp.server.workspace import edit_history
 from support.editor import folders, in_process
@@ -59,7 +63,8 @@ def why(editor):
 
 @pytest.fixture
 def renamed(editor, model):
-    rename(editor.start(capabilities=OURS).ready(CODE))
+    # With a debounce there is no speculation to interrupt the idle work.
+    rename(editor.start({"debounceMs": 1}, capabilities=OURS).ready(CODE))
     return editor
 
 
@@ -85,7 +90,8 @@ def test_a_copilot_client_gets_a_whole_line_where_it_would_miscount(editor, mode
 
 @pytest.mark.parametrize("ending", ["", "\n"])
 @pytest.mark.parametrize(("old", "new"), [("    debug(job)\n", ""), ("", "    job.check()\n")])
-def test_lines_are_deleted_and_added_up_to_the_last(editor, model, old, new, ending):
+def test_lines_are_deleted_and_added_up_to_the_last(editor, model, monkeypatch, old, new, ending):
+    monkeypatch.setattr(finder, "fitted_weights", lambda: replace(fitted_weights(), bar=0.2))
     blocks = [f"def {name}():\n    job = load('{name}')\n" for name in "abcd"]
     editor.start().ready("".join(block + old for block in blocks)[:-1] + ending)
     for number in range(3):

@@ -127,3 +127,12 @@ def test_a_rename_in_lines_that_were_just_pasted_is_an_edit_of_its_own(typist):
     typist.replace(0, 0, "def g(size):\n    return size\n")
     typist.type_to(typist.text.replace("size", "length", 1))
     assert typist.edits()[1:] == [(("def g(size):",), ("def g(length):",))]
+
+
+@pytest.mark.parametrize("lines", [1, 300])
+def test_a_log_that_grows_does_not_cut_an_edit_in_two(typist, lines):
+    log = typist.documents.open("untitled:log", "log", "")
+    typist.type_to(TEXT.replace("f(count", "f(tot"))
+    typist.documents.edit(log, [Edit((0, 0), (0, 0), "started\n" * lines)])
+    typist.type_to(TEXT.replace("f(count", "f(total"))
+    assert typist.edits() == [(("def f(count):",), ("def f(total):",))]
