@@ -41,7 +41,7 @@ class Settings:
     power: str = _setting(
         "auto",
         "string",
-        "`saver` uses less context and does little work ahead, for half the CPU time. `auto` saves on battery.",
+        "`saver` uses less context and does little work ahead, for about 40% less CPU time. `auto` saves on battery.",
         enum=["auto", "full", "saver"],
     )
     context_tokens: int | None = _setting(
