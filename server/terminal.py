@@ -69,9 +69,10 @@ def settle_devices(config: ModelConfig) -> bool:
     from smol_lsp.inference.loading.device_plan import plan_devices
     from smol_lsp.inference.loading.upkeep import settle
 
-    if plan_devices(config).needs_trial:
+    needs_trial = plan_devices(config).needs_trial
+    if needs_trial:
         err.print("Timing this machine's devices. This happens once.")
-    return settle(config, CancelFlag())
+    return settle(config, CancelFlag()) or needs_trial
 
 
 def size_text(size: float) -> str:

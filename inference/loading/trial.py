@@ -53,8 +53,13 @@ def run_trial(model: str, tries_webgpu: bool, cancel: CancelFlag) -> None:
             process.kill()
     if cancel.is_set() and read_findings(home).webgpu_problem == _NOT_ENDED:
         write_findings(home, Findings())
-    built = None if had_bundle else store.find_bundle(model, WEBGPU.precisions[0])
-    if built and not read_findings(home).prefers_webgpu:
+    if not had_bundle:
+        _discard_loser(model)
+
+
+def _discard_loser(model: str) -> None:
+    built = store.find_bundle(model, WEBGPU.precisions[0])
+    if built and not read_findings(built.folder.parent).prefers_webgpu:
         store.discard(built)
 
 
@@ -106,7 +111,12 @@ def _request_seconds(bundle: Bundle, device: Device, threads: int | None) -> flo
 
 
 def _main(arguments: Sequence[str]) -> None:
-    _measure(arguments[0], WEBGPU.name in arguments[1:])
+    model, *devices = arguments
+    had_bundle = store.find_bundle(model, WEBGPU.precisions[0]) is not None
+    _measure(model, WEBGPU.name in devices)
+    # The server does this too, after a crash, but it may have exited meanwhile.
+    if not had_bundle:
+        _discard_loser(model)
     # Some drivers crash as they unload.
     os._exit(0)
 
