@@ -17,7 +17,7 @@ Floats = NDArray[np.float64]
 
 _LEAST_PROBABILITY = 1e-5
 # Where the last edit left a line broken, the fitted numbers are too shy, as commits have few such plain cases.
-# With log odds this far above the bar, it is offered once the model gives it about 0.03.
+# With log odds this far above the bar, it is offered after one example if the model gives it about 0.03.
 _BROKEN_LEAD = 1.3
 # What the model is asked to score differs for each.
 SHAPES = ("changes", "adds", "deletes")
@@ -35,6 +35,7 @@ class Weights:
         """Before the model has been asked."""
         fitted = sum(weight * features[name] for name, weight in self.features.items())
         least = math.log(self.bar / (1 - self.bar)) + _BROKEN_LEAD - features["rank"] / 100
+        least += self.features["examples"] * features["examples"]
         return max(fitted, least) if is_left_broken(features) else fitted
 
     def chance(self, log_odds: float, edit: NextEdit, probability: float) -> float:

@@ -59,9 +59,11 @@ def features(proposal: Proposal, query: EditQuery) -> dict[str, float]:
 
 def is_left_broken(known: Mapping[str, float]) -> bool:
     """A use without its declaration, a declaration without its use, or a call that no longer fits its function."""
-    is_unused = known["new name is undeclared"] and known["declares the old name"]
-    is_broken = known["use that is left undeclared"] or known["parameter"] or is_unused
-    return bool(is_broken and known["follows the last edit"])
+    is_unused = known["new name is undeclared"] and known["new name is novel"] and known["declares the old name"]
+    is_next_call = known["parameter"] and not known["rank"]
+    is_broken = known["use that is left undeclared"] or is_next_call or is_unused
+    # In another file, the same name is too often another thing.
+    return bool(is_broken and known["follows the last edit"] and not known["other file"])
 
 
 def _independent(proposal: Proposal) -> list[tuple[Example, int]]:
