@@ -8,9 +8,15 @@ from smol_lsp.inference.query import Completion, Query
 from smol_lsp.server.workspace.workspace import Denial
 
 
-class Reason(Enum):
+class _Explained(Enum):
     """Each has the code that clients see, which several may share, and a message."""
 
+    def __init__(self, code: str, message: str) -> None:
+        self.code = code
+        self.message = message
+
+
+class Reason(_Explained):
     NO_REQUEST = "no request", "No suggestion has been asked for yet."
     SHOWN = "shown", "A suggestion was sent."
     OFF = "off", "Suggestions are off here. See the settings `enabled`, `disabledLanguages` and `trigger`."
@@ -33,10 +39,6 @@ class Reason(Enum):
     TOO_SLOW = "too slow", "The answer was not ready within the time limit."
     OVERTAKEN = "too slow", "The answer was not ready before the next key, or another change that it depended on."
 
-    def __init__(self, code: str, message: str) -> None:
-        self.code = code
-        self.message = message
-
     @classmethod
     def of(cls, cause: Completion | Denial) -> "Reason":
         if isinstance(cause, Denial):
@@ -51,7 +53,7 @@ class Outcome:
     completion: Completion = field(default_factory=Completion)
 
 
-class EditReason(Enum):
+class EditReason(_Explained):
     """The same for a next edit."""
 
     NO_REQUEST = "no request", "No next edit has been asked for yet."
@@ -67,10 +69,6 @@ class EditReason(Enum):
     HALF_TYPED = "half typed", "Your edit looks unfinished. Finish it or move the cursor to get the next one."
     LOW_CONFIDENCE = "low confidence", "Your last edits could be made elsewhere, but no place was likely enough."
     OVERTAKEN = "too slow", "The document changed before the next edit was ready."
-
-    def __init__(self, code: str, message: str) -> None:
-        self.code = code
-        self.message = message
 
     @classmethod
     def of(cls, answer: EditAnswer) -> "EditReason":
