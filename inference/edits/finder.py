@@ -34,7 +34,10 @@ class EditFinder:
         answer = EditAnswer(silence="low confidence" if proposals else "nothing")
         for proposal in sorted(best, key=lambda each: each.place):
             question = self.question_about(proposal, query)
-            chance = weights.chance(odds[proposal.edit], proposal.edit, self.score(question, cancel))
+            chance = weights.chance(odds[proposal.edit], proposal.edit, 0)
+            # The model is the slow part, so it is asked only where its word could change the answer.
+            if chance < weights.bar:
+                chance = weights.chance(odds[proposal.edit], proposal.edit, self.score(question, cancel))
             answer = replace(answer, confidence=max(chance, answer.confidence), prompt=question.parts)
             if chance < weights.bar:
                 continue

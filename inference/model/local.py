@@ -27,6 +27,8 @@ from smol_lsp.models.errors import describe
 _CHUNK_SECONDS = 0.11
 # An idle chunk is lost when a key interrupts it, so it should fit between two keys.
 _IDLE_CHUNK_SECONDS = 0.07
+# Scoring starts in a pause, so its chunks are seldom lost, and long ones read the weights less often.
+_SCORING_CHUNK_SECONDS = 0.2
 _REMEMBERED_PREDICTIONS = 40
 
 
@@ -65,8 +67,8 @@ class LocalModel:
     def score(self, prompt: tuple[int, ...], answer: tuple[int, ...], cancel: CancelFlag) -> float:
         tokens = prompt + answer
         slot, held = self.kv.claim(tokens)
-        last_chunk = self.speed.chunk_within(_CHUNK_SECONDS)
-        held = self._prefill(slot, min(held, len(prompt) - 1), prompt, last_chunk, cancel, is_idle_work=True)
+        chunk = self.speed.chunk_within(_SCORING_CHUNK_SECONDS)
+        held = self._prefill(slot, min(held, len(prompt) - 1), prompt, chunk // 2, chunk, cancel, interrupt=cancel)
         probability = 1.0
         for start in range(len(prompt), len(tokens), self.kv.most_rows):
             wanted = tokens[start : start + self.kv.most_rows]
@@ -103,7 +105,8 @@ class LocalModel:
 
     def prefill(self, tokens: tuple[int, ...], cancel: CancelFlag, keeps_chunks: bool = False) -> None:
         slot, held = self.kv.claim(tokens)
-        self._prefill(slot, held, tokens, 0, cancel, is_idle_work=not keeps_chunks)
+        chunk = self._chunk(is_idle_work=not keeps_chunks)
+        self._prefill(slot, held, tokens, 0, chunk, cancel, interrupt=None if keeps_chunks else cancel)
 
     def release(self, head: tuple[int, ...]) -> None:
         self.kv.release(head)
@@ -124,14 +127,14 @@ class LocalModel:
     ) -> Prediction:
         """`healed` is None where no draft is wanted."""
         slot, held = self.kv.claim(tokens)
-        last_chunk = self.speed.chunk_within(_CHUNK_SECONDS)
-        held = self._prefill(slot, min(held, len(tokens) - 1), tokens, last_chunk, cancel, is_idle_work)
+        chunk, last_chunk = self._chunk(is_idle_work), self._chunk(is_idle_work=False)
+        interrupt = cancel if is_idle_work else None
+        held = self._prefill(slot, min(held, len(tokens) - 1), tokens, last_chunk, chunk, cancel, interrupt)
         new, seconds = tokens[held:], self.speed.pass_seconds
         guesses = []
         if healed is not None:
             guesses = draft(tokens, healed, self.tokenizer, lambda count: seconds(len(new) + count), seconds(1))
         cancel.check()
-        interrupt = cancel if is_idle_work else None
         predictions = self._pass(slot, held, [*new, *guesses], 1 + len(guesses), logits, interrupt)
         for count, prediction in enumerate(predictions):
             self.predictions[(*tokens, *guesses[:count])] = prediction
@@ -141,21 +144,24 @@ class LocalModel:
             self.predictions.popitem(last=False)
         return predictions[0]
 
+    def _chunk(self, is_idle_work: bool) -> int:
+        return self.speed.chunk_within(_IDLE_CHUNK_SECONDS if is_idle_work else _CHUNK_SECONDS)
+
     def _prefill(
         self,
         slot: Slot,
         held: int,
         tokens: tuple[int, ...],
         leave: int,
+        chunk: int,
         cancel: CancelFlag,
-        is_idle_work: bool,
+        interrupt: CancelFlag | None,
     ) -> int:
         """Computes all but at most `leave` tokens, and at least one is left if any may be."""
-        chunk = self.speed.chunk_within(_IDLE_CHUNK_SECONDS if is_idle_work else _CHUNK_SECONDS)
         while len(tokens) - held > leave:
             cancel.check()
             ids = tokens[held : min(held + chunk, len(tokens) - bool(leave))]
-            self._pass(slot, held, ids, rows=0, logits=False, interrupt=cancel if is_idle_work else None)
+            self._pass(slot, held, ids, rows=0, logits=False, interrupt=interrupt)
             held += len(ids)
         return held
 

@@ -109,6 +109,18 @@ def test_the_model_judges_a_diff_and_can_refuse(renamed, model):
     assert model.scored[0] == history + "@@\n def area(width, height):\n-    check(count)\n+    check(width)\n"
 
 
+def test_the_model_is_not_asked_where_no_answer_could_stop_the_offer(editor, model):
+    blocks = [f"def {name}():\n    job = load('{name}')\n" for name in "abcd"]
+    line = "    print('debugging', job)\n"
+    editor.start().ready("".join(block + line for block in blocks) + "‸")
+    for number in range(3):
+        start = len("".join(blocks[: number + 1]))
+        editor.edit(start, start + len(line), "")
+        editor.cursor = start
+    accept(editor)
+    assert editor.text == "".join(blocks) and model.scored == []
+
+
 def test_a_half_typed_name_waits_until_it_is_whole_or_left(editor, model):
     model.script = "th, height):"
     rename(editor.start().ready(CODE), "wid")
