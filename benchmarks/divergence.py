@@ -15,7 +15,7 @@ import numpy as np
 from smol_lsp.inference.runtime import providers
 from smol_lsp.inference.runtime.device import DEVICES
 from smol_lsp.inference.runtime.session import NonFiniteError
-from smol_lsp.inference.text.prompt import make_frame, whole_prompt
+from smol_lsp.inference.text.prompt import make_frame, split_prompt, whole_prompt
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 from smol_lsp.models.errors import SmolError
 from smol_lsp.models.store import ensure_bundle
@@ -67,7 +67,8 @@ def with_answer(task, tokenizer, budget):
     frame = make_frame(task.query, tokenizer.markup, tokenizer.encode, budget)
     prompt = whole_prompt(frame, task.query, tokenizer.encode)
     # Encoded in one piece, so that the cursor splits no token.
-    ids = [*frame.head, *tokenizer.encode(task.query.before[frame.start :] + task.truth)]
+    head, before = split_prompt(frame, task.query, tokenizer.encode)
+    ids = [*head, *tokenizer.encode(before + task.truth)]
     return ids[: len(prompt) + MOST_ANSWER_TOKENS]
 
 

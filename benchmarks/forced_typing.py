@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from smol_lsp.inference.query import Options, Query
 from smol_lsp.inference.runtime.session import Prediction, read_logits
-from smol_lsp.inference.text.prompt import make_frame
+from smol_lsp.inference.text.prompt import make_frame, split_prompt
 from smol_lsp.inference.tokens.healing import agreeing
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 from smol_lsp.server.measure.changes import Addition, Change, choose_changes
@@ -59,11 +59,11 @@ def cases(repository: Path, since: str | None, characters: int) -> Iterator[Case
 def forced(case: Case, tokenizer: Tokenizer, budget: int, without: frozenset[str]) -> Forced:
     query = replace(case.queries[0], options=Options(without=without))
     frame = make_frame(query, tokenizer.markup, tokenizer.encode, budget)
-    before = query.before[frame.start :]
+    head, before = split_prompt(frame, query, tokenizer.encode)
     body = tokenizer.encode(before + case.text + "\n")
     ends = np.cumsum([0, *(len(tokenizer.spellings[token]) for token in body)])
     first = int(ends.searchsorted(len(before.encode()), "right")) - 1
-    return Forced([*frame.head, *body], len(frame.head) + first, len(before.encode()) - int(ends[first]))
+    return Forced([*head, *body], len(head) + first, len(before.encode()) - int(ends[first]))
 
 
 def steps(passage: Forced, logits: Sequence[NDArray[np.floating]], tokenizer: Tokenizer) -> Iterator[Step]:

@@ -36,6 +36,8 @@ class BackendState:
     fraction: float | None = None
     # Something that the user should be told once, though the model works.
     warning: str | None = None
+    # What it is about. The settings may have moved on since.
+    config: ModelConfig | None = None
 
 
 class Priority(IntEnum):

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from smol_lsp.inference.ranking.ngrams import Ngrams
 
 Multiline = Literal["auto", "always", "never"]
-PromptStyle = Literal["auto", "plain", "chat"]
+PromptStyle = Literal["auto", "suffix-first", "prefix-first", "plain", "chat"]
 # Why a request gave no suggestion.
 Silence = Literal["nothing", "low confidence", "filtered", "too slow"]
 # The parts of the pipeline that `smol-lsp eval --without` can switch off, to measure them.
@@ -29,6 +29,7 @@ class ModelConfig:
     disk_cache: bool = True
     endpoint: str | None = None
     saves_power: bool = False
+    endpoint_model: str | None = None
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,8 @@ VOCABULARY_FILE = "vocabulary.npz"
 PROBE_FILE = "probe.npz"
 # The precision of a bundle without weights, for a model that runs elsewhere.
 TOKENIZER_ONLY = "tokenizer"
+# Control tokens, though its files list them as ordinary ones.
+CODE_LLAMA_MARKERS = ("▁<PRE>", "▁<SUF>", "▁<MID>", "▁<EOT>")
 
 
 class DamagedBundleError(SmolError):

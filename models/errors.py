@@ -4,6 +4,8 @@ import re
 
 # What Linux and Windows say of a native library that there is no memory for.
 _NO_ROOM = re.compile("failed to map segment|(?i:cannot allocate memory)|bad_alloc|paging file is too small")
+# Python says this on Windows, in English whatever the system's language.
+_NO_WINDOWS_LIBRARY = "DLL load failed"
 
 
 class SmolError(Exception):
@@ -18,9 +20,18 @@ class DoesNotFitError(SmolError):
     """The model's numbers are too large for this precision."""
 
 
-def describe(error: BaseException) -> str:
-    is_unloadable = isinstance(error, (ImportError, OSError)) and _NO_ROOM.search(str(error))
-    if isinstance(error, MemoryError) or is_unloadable:
+def known_cause(error: BaseException) -> str | None:
+    """The cause and the fix, where a library's own words would not tell them."""
+    text = str(error) if isinstance(error, (ImportError, OSError)) else ""
+    if isinstance(error, MemoryError) or _NO_ROOM.search(text):
         return "It ran out of memory. Close something, or choose a smaller `model` or `contextTokens`."
+    if _NO_WINDOWS_LIBRARY in text:
+        return "A native library did not load. Install Microsoft's latest Visual C++ Redistributable, and try again."
+    return None
+
+
+def describe(error: BaseException) -> str:
     text = " ".join(str(error).split())
-    return text if isinstance(error, SmolError) else f"{type(error).__name__}: {text[:300].rstrip('.')}."
+    if isinstance(error, SmolError):
+        return text
+    return known_cause(error) or f"{type(error).__name__}: {text[:300].rstrip('.')}."

@@ -112,7 +112,12 @@ def stored_checkpoint(location: Location) -> "Checkpoint | None":
 
     if isinstance(location, HubModel):
         folder = download_folder(location)
-        return SafetensorsFolder(folder) if (folder / _DOWNLOADED_MARK).exists() else None
+        if (folder / _DOWNLOADED_MARK).exists():
+            return SafetensorsFolder(folder)
+        from smol_lsp.models.sources.download import offline_copy
+
+        cached = offline_copy(location, with_weights=True)
+        return SafetensorsFolder(cached) if cached else None
     if location.kind == "gguf":
         from smol_lsp.models.sources.gguf_file import GgufFile
 
@@ -225,9 +230,11 @@ def _make(location: Location, precision: str, folder: Path, report: Report) -> N
 
 def _download(location: Location, with_weights: bool, report: Report) -> "Checkpoint":
     from smol_lsp.models.sources.checkpoint import SafetensorsFolder
-    from smol_lsp.models.sources.download import Repository
+    from smol_lsp.models.sources.download import Repository, offline_copy
 
     assert isinstance(location, HubModel)
+    if cached := offline_copy(location, with_weights):
+        return SafetensorsFolder(cached)
     folder = download_folder(location)
     repository = Repository(location, folder, report)
     if with_weights:

@@ -1,13 +1,14 @@
 """Output for people at a terminal."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.progress import Progress as Bars
+from rich.table import Column, Table
 
 from smol_lsp.inference.query import ModelConfig
 from smol_lsp.models.progress import Progress, Report
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from smol_lsp.inference.model.interface import Model
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_PIPE_COLUMNS = 10_000
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
@@ -24,6 +26,15 @@ err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr
 def printable(text: str) -> str:
     """Text from a model or a server can't act as escape codes."""
     return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
+
+
+def print_table(headings: Iterable[str], rows: Iterable[Sequence[str]]) -> None:
+    """Nothing is cut off. A narrow terminal folds the cells, and a pipe gets whole lines."""
+    table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None)
+    for row in rows:
+        table.add_row(*row)
+    console = out if out.is_terminal else Console(markup=False, highlight=False, emoji=False, width=_PIPE_COLUMNS)
+    console.print(table)
 
 
 def progress_bars() -> Bars:

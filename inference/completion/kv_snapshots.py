@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 from dataclasses import astuple, dataclass, replace
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -29,10 +30,17 @@ class KvSnapshots:
         self._disk = DiskCache("snapshots")
 
     def save(self, key: object, document: str, frame: Frame, tokens: tuple[int, ...], rows: NDArray[Any]) -> None:
-        *fields, parts = astuple(frame)
+        *fields, parts, interlude, interlude_parts = astuple(frame)
         quoted = sorted({part.source for part in frame.parts} - {"", document})
         file = io.BytesIO()
-        np.savez(file, frame=_as_array([*fields, quoted]), parts=_as_array(parts), tokens=tokens, rows=rows)
+        np.savez(
+            file,
+            frame=_as_array([*fields, quoted]),
+            parts=_as_array(parts),
+            interlude=_as_array([interlude, interlude_parts]),
+            tokens=tokens,
+            rows=rows,
+        )
         self._disk.set((self._model.identity, key), file.getvalue())
 
     def load(self, key: object, document: str) -> KvSnapshot | None:
@@ -50,11 +58,14 @@ class KvSnapshots:
         self._disk.close()
 
     def _frame(self, arrays: Any, document: str) -> Frame | None:
-        """`parts` is optional in version 1 of the format."""
+        """`parts` and `interlude` are optional in version 1 of the format."""
         head, *fields, quoted = json.loads(arrays["frame"].tobytes())
         frame = Frame(tuple(head), *fields)
+        if "interlude" in arrays:
+            tokens, parts = json.loads(arrays["interlude"].tobytes())
+            frame = replace(frame, interlude=tuple(tokens), interlude_parts=tuple(starmap(PromptPart, parts)))
         if "parts" in arrays:
-            return replace(frame, parts=tuple(PromptPart(*part) for part in json.loads(arrays["parts"].tobytes())))
+            return replace(frame, parts=tuple(starmap(PromptPart, json.loads(arrays["parts"].tobytes()))))
         if quoted:
             return None
         text = self._model.tokenizer.spell(frame.head).decode(errors="replace")

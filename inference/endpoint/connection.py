@@ -1,13 +1,16 @@
 """HTTP to the endpoint. It is asynchronous inside, so that a cancel can end a wait on a silent server."""
 
 import asyncio
+import ipaddress
 import json
 import os
 import re
 import weakref
-from collections.abc import AsyncGenerator, Awaitable, Iterator
-from contextlib import aclosing, closing, suppress
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
+from contextlib import aclosing, closing, contextmanager, suppress
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
+from urllib.request import proxy_bypass
 
 import httpx2
 
@@ -16,6 +19,8 @@ from smol_lsp.inference.cancel import CancelFlag, CancelledError
 
 KEY_VARIABLE = "SMOL_LSP_API_KEY"
 TIMEOUT = httpx2.Timeout(15, connect=3)
+_LOADING_TIMEOUT = httpx2.Timeout(120, connect=3)
+_STREAM_TYPES = ("text/event-stream", "application/x-ndjson")
 _Result = TypeVar("_Result")
 
 
@@ -29,38 +34,64 @@ class Connection:
         self._key = os.environ.get(KEY_VARIABLE, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise UnavailableError(f"{KEY_VARIABLE} holds characters that no key has. Set it again.")
-        self._loop = asyncio.new_event_loop()
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        self._http = httpx2.AsyncClient(base_url=self.base, headers=headers, timeout=TIMEOUT)
+        # A client that is given a transport reads no proxy variable.
+        transport = httpx2.AsyncHTTPTransport() if _is_direct(urlsplit(url).hostname or "") else None
+        try:
+            self._http = httpx2.AsyncClient(base_url=self.base, headers=headers, timeout=TIMEOUT, transport=transport)
+        except (ValueError, httpx2.InvalidURL) as error:
+            # Its text would quote the proxy's URL, which may hold a password.
+            raise UnavailableError(
+                "A proxy variable can't be used. HTTP_PROXY, HTTPS_PROXY and ALL_PROXY take an http, https or socks5 "
+                "URL. Correct it, or name the endpoint's host in NO_PROXY."
+            ) from error
+        self._loop = asyncio.new_event_loop()
         weakref.finalize(self, _close, self._loop, self._http)
 
-    def call(self, path: str, body: object, cancel: CancelFlag) -> Any:
-        """A POST, or a GET where there is no body."""
+    @contextmanager
+    def while_it_loads(self) -> Iterator[None]:
+        """Ollama loads a model at the first request, and gives up if the client hangs up."""
+        self._http.timeout = _LOADING_TIMEOUT
+        try:
+            yield
+        finally:
+            self._http.timeout = TIMEOUT
+
+    def ask(self, path: str, body: object, cancel: CancelFlag) -> Any:
+        """A POST, or a GET where there is no body, to a route that the server may lack or forbid. Then gives None."""
 
         async def exchange() -> Any:
-            response = await self._http.request("GET" if body is None else "POST", path, json=body)
-            await self._check(response)
-            return response.json()
+            response = await self._http.request("GET" if body is None else "POST", path, json=body, timeout=TIMEOUT)
+            with suppress(ValueError):
+                return response.json() if response.is_success else None
+            return None
 
         return self._wait(exchange(), cancel)
 
-    def stream(self, path: str, body: object, cancel: CancelFlag) -> Iterator[Any]:
+    def stream(
+        self, path: str, body: object, read: Callable[[Any], _Result | None], cancel: CancelFlag
+    ) -> Iterator[_Result]:
         """Dropping the iterator closes the connection, which is what frees the server's slot."""
         events = self._events(path, body)
         try:
             while (event := self._wait(anext(events, None), cancel)) is not None:
-                yield event
+                try:
+                    value = read(event)
+                except (KeyError, TypeError, AttributeError, IndexError) as error:
+                    raise RefusedError(f"{self.base} sent an event that is not a completion's.") from error
+                if value:
+                    yield value
         finally:
             self._loop.run_until_complete(events.aclose())
 
     async def _events(self, path: str, body: object) -> AsyncGenerator[Any]:
         async with self._http.stream("POST", path, json=body) as response:
             await self._check(response)
-            if "text/event-stream" not in response.headers.get("content-type", ""):
-                raise ValueError("it is not an event stream")
+            if not response.headers.get("content-type", "").startswith(_STREAM_TYPES):
+                raise ValueError("it is not a stream")
             async with aclosing(response.aiter_lines()) as lines:  # type: ignore[type-var]
                 async for line in lines:
-                    field, _, data = (part.strip() for part in line.partition(":"))
+                    field, data = _field_of(line)
                     if field == "data" and data == "[DONE]":
                         return
                     if field in ("data", "error"):
@@ -102,7 +133,24 @@ class Connection:
         # The body is searched but never quoted: servers echo the prompt, and even the key, in it.
         if re.search(rb"context (size|length)", await response.aread()):
             raise RefusedError(f"{prefix}: the prompt is too long for it. Lower `contextTokens`.")
-        raise RefusedError(f"{prefix}. Check that `endpoint` is a completions API that serves `model`.")
+        raise RefusedError(f"{prefix}. Check that `endpoint` is a completions API, and `endpointModel` its model.")
+
+
+def _is_direct(host: str) -> bool:
+    """A proxy would be given the prompts and the key, and its loopback is not this machine's."""
+    with suppress(ValueError):
+        address = ipaddress.ip_address(host)
+        if address.is_loopback or address.is_unspecified:
+            return True
+    return host.rstrip(".").rpartition(".")[2] == "localhost" or bool(proxy_bypass(host))
+
+
+def _field_of(line: str) -> tuple[str, str]:
+    """Ollama's lines are bare JSON, and the others' are server-sent events."""
+    if line.startswith("{"):
+        return "data", line
+    field, _, data = line.partition(":")
+    return field.strip(), data.strip()
 
 
 def _close(loop: asyncio.AbstractEventLoop, http: httpx2.AsyncClient) -> None:

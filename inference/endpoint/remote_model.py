@@ -1,26 +1,25 @@
 """A Model whose passes run on a serving engine. Prompts, stop rules and filters stay here."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from itertools import groupby
-from pathlib import PurePath
 
-from smol_lsp.inference.backend import UnavailableError
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.endpoint.chunks import Chunk, read_chunk
-from smol_lsp.inference.endpoint.connection import Connection, RefusedError
+from smol_lsp.inference.endpoint.api import Api
+from smol_lsp.inference.endpoint.chunks import Chunk
+from smol_lsp.inference.endpoint.completions_api import CompletionsApi
+from smol_lsp.inference.endpoint.connection import Connection
+from smol_lsp.inference.endpoint.ollama_api import OllamaApi, ollama_models
 from smol_lsp.inference.model.interface import Continuation
 from smol_lsp.inference.query import END_OF_TEXT, Evidence, ModelConfig, Options, Piece
 from smol_lsp.inference.tokens.healing import Prompt
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 
-_COMPLETIONS = "/v1/completions"
 _DEFAULT_CONTEXT = 2048
-# The most that OpenAI's API allows.
-_RIVALS = 5
 _MOST_HEALING_REQUESTS = 3
-_SAMPLE = "def area(width, height):\n    return width * height  # größe 42\n"
+_OPEN_GATE = (
+    "It gives no log-probabilities, so `minConfidence` can't hold an unsure suggestion back. "
+    "Update it, or set `trigger` to manual."
+)
 
 
 class RemoteModel:
@@ -29,19 +28,15 @@ class RemoteModel:
 
     def __init__(self, config: ModelConfig, tokenizer: Tokenizer, cancel: CancelFlag) -> None:
         assert config.endpoint
-        self.tokenizer, self.context_tokens = tokenizer, config.context_tokens or _DEFAULT_CONTEXT
-        self._connection = Connection(config.endpoint)
-        self._name = self._served_name(config.model, cancel)
-        self._check_tokenizer(config.model, cancel)
-        self.identity = f"{self._connection.base}:{self._name}:{config.model}"
-        self.description = f"Sending prompts to {self._connection.base}, which runs {self._name}."
-        self._takes_ids = True
-        trial = tuple(tokenizer.encode(_SAMPLE)), Options(max_tokens=1), cancel
-        try:
-            list(self.chunks(*trial))
-        except RefusedError:
-            self._takes_ids = False
-            list(self.chunks(*trial))
+        self.tokenizer = tokenizer
+        self.context_tokens = config.context_tokens or _DEFAULT_CONTEXT
+        connection = Connection(config.endpoint)
+        self.api = _api_of(connection, config, tokenizer, cancel)
+        with connection.while_it_loads():
+            written = [chunk for chunk in self.api.try_out(cancel) if chunk.text]
+        self.identity = f"{connection.base}:{self.api.name}:{config.model}"
+        self.description = f"Sending prompts to {connection.base}, which runs {self.api.name}."
+        self.caveat = "" if all(chunk.has_probability for chunk in written) else _OPEN_GATE
 
     @property
     def aside(self) -> "RemoteModel":
@@ -51,7 +46,7 @@ class RemoteModel:
         """Not every server scores a prompt, so this asks whether the model would write `answer` by itself."""
         wanted = self.tokenizer.spell(answer).decode(errors="replace")
         probability, written = 1.0, ""
-        for chunk in self.chunks(prompt, Options(max_tokens=2 * len(answer)), cancel):
+        for chunk in self.api.chunks(prompt, Options(max_tokens=2 * len(answer)), cancel):
             probability *= chunk.probability
             written += chunk.text
             if len(written) >= len(wanted) or not wanted.startswith(written):
@@ -69,57 +64,12 @@ class RemoteModel:
     ) -> Continuation:
         return _RemoteGeneration(self, prompt, options, cancel)
 
-    def chunks(self, tokens: tuple[int, ...], options: Options, cancel: CancelFlag) -> Iterator[Chunk]:
-        body = {
-            "model": self._name,
-            "prompt": tokens if self._takes_ids else self._as_text(tokens),
-            "max_tokens": options.max_tokens,
-            "temperature": options.temperature,
-            "logprobs": _RIVALS,
-            "stream": True,
-        }
-        if options.temperature:
-            body |= {"top_p": max(options.top_p, 1e-6)} | ({"top_k": options.top_k} if options.top_k else {})
-        for event in self._connection.stream(_COMPLETIONS, body, cancel):
-            try:
-                chunk = read_chunk(event)
-            except (KeyError, TypeError, AttributeError, IndexError) as error:
-                raise RefusedError(f"{self._connection.base} sent an event that is not a completion's.") from error
-            if chunk:
-                yield chunk
 
-    def _served_name(self, model: str, cancel: CancelFlag) -> str:
-        with suppress(RefusedError, KeyError, TypeError, IndexError):
-            names = [str(entry["id"]) for entry in self._connection.call("/v1/models", None, cancel)["data"]]
-            wanted = PurePath(model).name.casefold()
-            return next((name for name in names if wanted in name.casefold()), names[0] if len(names) == 1 else model)
-        return model
-
-    def _check_tokenizer(self, model: str, cancel: CancelFlag) -> None:
-        """Another model's token ids would give fluent nonsense. llama.cpp and vLLM can both be asked."""
-        body = {"content": _SAMPLE, "prompt": _SAMPLE, "model": self._name, "add_special_tokens": False}
-        with suppress(RefusedError, KeyError, TypeError):
-            theirs = self._connection.call("/tokenize", body, cancel)["tokens"]
-            spelled = self.tokenizer.spell([token for token in theirs if token < len(self.tokenizer.spellings)])
-            if spelled.lstrip() != _SAMPLE.encode():
-                raise UnavailableError(
-                    f"The endpoint runs {self._name}, whose tokenizer is not that of {model}. "
-                    "Set `model` to the model that it serves."
-                )
-
-    def _as_text(self, tokens: tuple[int, ...]) -> str:
-        controls = self.tokenizer.markup.control_tokens
-        names, parts = {token: name for name, token in controls.items()}, []
-        for is_control, run in groupby(tokens, key=names.__contains__):
-            alike = list(run)
-            text = (
-                "".join(names[t] for t in alike) if is_control else self.tokenizer.spell(alike).decode(errors="ignore")
-            )
-            # The server would take a marker's spelling in the document for the marker.
-            for name in () if is_control else controls:
-                text = text.replace(name, f"{name[0]} {name[1:]}")
-            parts.append(text)
-        return "".join(parts)
+def _api_of(connection: Connection, config: ModelConfig, tokenizer: Tokenizer, cancel: CancelFlag) -> Api:
+    listed = ollama_models(connection, cancel)
+    if listed is None:
+        return CompletionsApi(connection, config, tokenizer, cancel)
+    return OllamaApi(connection, config, tokenizer, listed)
 
 
 @dataclass(frozen=True)
@@ -137,7 +87,7 @@ class _RemoteGeneration:
         if healed.encode() != self.prompt.typed:
             tokens, healed = (*tokens, *self._typed_bytes()), ""
         for tries_left in reversed(range(_MOST_HEALING_REQUESTS)):
-            for chunk in self.model.chunks(tokens, self.options, self.cancel):
+            for chunk in self.model.api.chunks(tokens, self.options, self.cancel):
                 text, share = (
                     self._healed(chunk, healed, may_choose=tries_left > 1)
                     if healed
@@ -151,7 +101,7 @@ class _RemoteGeneration:
                     probability = 1.0
                 if text != chunk.text:
                     break
-                if chunk.has_ended:
+                if chunk.has_ended or chunk.token in self.model.tokenizer.markup.control_tokens.values():
                     yield Piece(END_OF_TEXT, probability)
                     return
             else:

@@ -32,6 +32,7 @@ _NO_IDLE_WORK = " Idle work kept failing and is off, so suggestions may use less
 class Lifecycle:
     def __init__(self, on_state: Callable[[BackendState], None]) -> None:
         self.engine: Engine | None = None
+        self._config: ModelConfig | None = None
         self._on_state = on_state
         self._forget_failures()
 
@@ -43,10 +44,11 @@ class Lifecycle:
 
     def load(self, config: ModelConfig, cancel: CancelFlag) -> Bundle | None:
         """Gives the bundle that now runs, if one does."""
+        self._config = config
 
         def report(progress: Progress) -> None:
             cancel.check()
-            self._on_state(BackendState(progress.stage, self._note + progress.message, fraction=progress.fraction))
+            self._announce(BackendState(progress.stage, self._note + progress.message, fraction=progress.fraction))
 
         try:
             report(Progress("loading", "starting"))
@@ -71,7 +73,7 @@ class Lifecycle:
         warning = _if_new(loaded.warning, loaded.bundle)
         if not self.may_look_ahead():
             message = warning = message + _NO_IDLE_WORK
-        self._on_state(BackendState("ready", message, loaded.model.device, warning=warning))
+        self._announce(BackendState("ready", message, loaded.model.device, warning=warning))
         return loaded.bundle
 
     def answered(self) -> None:
@@ -112,7 +114,10 @@ class Lifecycle:
     def unload(self, message: str) -> None:
         self._drop()
         self._forget_failures()
-        self._on_state(BackendState("idle", message))
+        self._announce(BackendState("idle", message))
+
+    def _announce(self, state: BackendState) -> None:
+        self._on_state(replace(state, config=self._config))
 
     def _unavailable(self, error: UnavailableError) -> None:
         _log.error("%s", error)
@@ -122,7 +127,7 @@ class Lifecycle:
     def _pause(self, message: str, at_least: float = 0) -> None:
         self._retry_at = time.monotonic() + min(max(self._pause_seconds, at_least), _LAST_RETRY_SECONDS)
         self._pause_seconds = min(self._pause_seconds * 2, _LAST_RETRY_SECONDS)
-        self._on_state(BackendState("error", message))
+        self._announce(BackendState("error", message))
 
     def _drop(self) -> None:
         if self.engine is not None:

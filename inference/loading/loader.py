@@ -21,15 +21,18 @@ class Loaded:
     passed_over: Sequence[Refusal] = ()
     # None behind an endpoint.
     bundle: Bundle | None = None
+    # What doesn't work as it should, though the model does.
+    caveat: str = ""
 
     @property
     def explanation(self) -> str:
-        return self.description + "".join(f" Not {refusal.device}: {refusal.reason}" for refusal in self.passed_over)
+        refusals = (f"Not {refusal.device}: {refusal.reason}" for refusal in self.passed_over)
+        return " ".join([self.description, *refusals, self.caveat]).rstrip()
 
     @property
     def warning(self) -> str | None:
-        """Where a better device was passed over for a reason that the user can mend."""
-        return self.explanation if any(refusal.is_fault for refusal in self.passed_over) else None
+        """Where there is a caveat, or a better device was passed over for a reason that the user can mend."""
+        return self.explanation if self.caveat or any(refusal.is_fault for refusal in self.passed_over) else None
 
 
 def load(
@@ -45,7 +48,7 @@ def load(
 
         tokenizer = Tokenizer(*store.ensure_tokenizer(config.model, report))
         remote = RemoteModel(config, tokenizer, cancel or CancelFlag())
-        return Loaded(remote, remote.description)
+        return Loaded(remote, remote.description, caveat=remote.caveat)
     from smol_lsp.inference.loading.on_device import load_on_device
 
     model, passed_over = load_on_device(config, report, avoid)

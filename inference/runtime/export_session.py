@@ -26,6 +26,11 @@ def open_export(path: Path, device: Device, threads: int | None, stated: Shape) 
     options = session_options(threads)
     options.enable_mem_pattern = False
     try:
+        # The session copies them, so they need to last only until it is made.
+        files = _linked_data(path)
+        if files:
+            sizes = [len(data) for data in files.values()]
+            options.add_external_initializers_from_files_in_memory(list(files), list(files.values()), sizes)
         session = onnxruntime.InferenceSession(path, options, providers=[device.provider], enable_fallback=False)
     except Exception as error:
         raise SmolError(
@@ -33,6 +38,14 @@ def open_export(path: Path, device: Device, threads: int | None, stated: Shape) 
         ) from error
     check_provider(session, device)
     return ExportSession(session, stated)
+
+
+def _linked_data(graph: Path) -> dict[str, NDArray[np.uint8]]:
+    """ONNX Runtime follows no link out of the graph's folder, and in Hugging Face's cache each file is one."""
+    files = [path for path in graph.parent.iterdir() if path != graph and path.name.startswith(graph.name)]
+    if not any(path.is_symlink() for path in files):
+        return {}
+    return {path.name: np.memmap(path, mode="r") for path in files if path.is_file() and path.stat().st_size}
 
 
 class ExportSession:

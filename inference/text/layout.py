@@ -6,12 +6,20 @@ from itertools import groupby
 
 from smol_lsp.inference.query import Passage, PromptPart, PromptStyle
 from smol_lsp.inference.text.languages import language_named
-from smol_lsp.models.bundle import Markup
+from smol_lsp.models.bundle import CODE_LLAMA_MARKERS, Markup
 
 # Text, which is encoded as plain text whatever it holds, or the id of a control token.
 Part = PromptPart | int
 
-_FIM_SPELLINGS = ("<|fim_{}|>", "<fim_{}>")
+_DEEPSEEK_MARKERS = ("<\uff5cfim▁begin\uff5c>", "<\uff5cfim▁hole\uff5c>", "<\uff5cfim▁end\uff5c>")
+# Those of the prefix, the suffix and the middle.
+_FIM_MARKERS = (
+    ("<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>"),
+    ("<fim_prefix>", "<fim_suffix>", "<fim_middle>"),
+    CODE_LLAMA_MARKERS[:3],
+    _DEEPSEEK_MARKERS,
+)
+_QWEN_REPOSITORY = "<|repo_name|>"
 _CONTINUE = "Continue this text."
 _BARELY_BEGUN_CHARACTERS = 200
 
@@ -30,29 +38,46 @@ class Surroundings:
     characters_before: int
 
 
-def lay_out(markup: Markup, style: PromptStyle, around: Surroundings) -> list[Part]:
-    """The prompt's head. The text before the cursor comes last, so typing only appends."""
+@dataclass(frozen=True)
+class Layout:
+    """The text before the cursor follows the head. The cursor's line comes last, so typing only appends."""
+
+    head: list[Part]
+    # Where the prefix comes first: the suffix and its markers, which go in front of the cursor's line.
+    interlude: Sequence[Part] = ()
+
+
+def lay_out(markup: Markup, style: PromptStyle, around: Surroundings) -> Layout:
     controls, start = markup.control_tokens, markup.start_ids
     below = PromptPart("suffix", around.suffix, around.document)
     lead_in = PromptPart("lead-in", around.lead_in, around.document)
     name = name_comment(around.language, around.path, around.characters_before)
-    opening = [*_quoted(around.passages), PromptPart("name", name, around.document), lead_in]
+    opening: list[Part] = [*_quoted(around.passages), PromptPart("name", name, around.document), lead_in]
     if style == "chat" and markup.chat:
         before_turn, before_answer = (_marked(text, controls) for text in markup.chat)
-        return [*before_turn, PromptPart("template", _CONTINUE), *before_answer, *opening]
+        return Layout([*before_turn, PromptPart("template", _CONTINUE), *before_answer, *opening])
     if style == "plain":
-        return [*start, *opening]
+        return Layout([*start, *opening])
     separator = controls.get("<|file_sep|>", controls.get("<file_sep>"))
     if fim := _fim_markers(controls):
         prefix, suffix, middle = fim
-        if separator is not None and "<|repo_name|>" in controls:
-            repository = _as_repository(around, controls["<|repo_name|>"], separator)
-            return [*start, *repository, prefix, suffix, below, middle, lead_in]
-        return [*start, prefix, suffix, below, middle, *opening]
+        repository: list[Part] = []
+        if separator is not None and _QWEN_REPOSITORY in controls:
+            repository, opening = _as_repository(around, controls[_QWEN_REPOSITORY], separator), [lead_in]
+        if _puts_prefix_first(style, controls):
+            return Layout([*start, *repository, prefix, *opening], [suffix, below, middle])
+        return Layout([*start, *repository, prefix, suffix, below, middle, *opening])
     if separator is not None and around.suffix.strip():
         # With no markers for it, the suffix poses as the file before this one.
-        return [*start, below, separator, *opening]
-    return [*start, *opening]
+        return Layout([*start, below, separator, *opening])
+    return Layout([*start, *opening])
+
+
+def _puts_prefix_first(style: PromptStyle, controls: Mapping[str, int]) -> bool:
+    """The makers of Qwen and DeepSeek document no other order."""
+    if style in ("prefix-first", "suffix-first"):
+        return style == "prefix-first"
+    return _QWEN_REPOSITORY in controls or _DEEPSEEK_MARKERS[0] in controls
 
 
 def _quoted(passages: Sequence[Passage]) -> list[Part]:
@@ -78,8 +103,7 @@ def name_comment(language: str, path: str, characters_before: int) -> str:
 
 
 def _fim_markers(controls: Mapping[str, int]) -> list[int] | None:
-    for spelling in _FIM_SPELLINGS:
-        names = [spelling.format(part) for part in ("prefix", "suffix", "middle")]
+    for names in _FIM_MARKERS:
         if all(name in controls for name in names):
             return [controls[name] for name in names]
     return None

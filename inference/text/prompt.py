@@ -1,13 +1,13 @@
 """Spends a token budget on the text around a cursor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
 from smol_lsp.inference.query import Passage, PromptPart, Query
 from smol_lsp.inference.text.editor_closers import only_closers
 from smol_lsp.inference.text.languages import COMMIT_MESSAGE, language_named
-from smol_lsp.inference.text.layout import Part, Surroundings, lay_out
+from smol_lsp.inference.text.layout import Layout, Part, Surroundings, lay_out
 from smol_lsp.models.bundle import Markup
 
 Encode = Callable[[str], list[int]]
@@ -36,6 +36,9 @@ class Frame:
     budget: int
     # What the head spells, and where each part of it is from.
     parts: tuple[PromptPart, ...] = ()
+    # See Layout.
+    interlude: tuple[int, ...] = ()
+    interlude_parts: tuple[PromptPart, ...] = ()
 
 
 def make_frame(query: Query, markup: Markup, encode: Encode, budget: int) -> Frame:
@@ -49,23 +52,27 @@ def make_frame(query: Query, markup: Markup, encode: Encode, budget: int) -> Fra
     lead_budget = budget * 3 // 5 if language_named(query.language) is COMMIT_MESSAGE else budget // 3
     lead_in = query.lead_in[_fit_start(query.lead_in, encode, lead_budget) :]
 
-    def parts_with(passages: list[Passage]) -> list[Part]:
+    def layout_with(passages: list[Passage]) -> Layout:
         around = Surroundings(query.document, path, query.language, passages, lead_in, suffix, len(query.before))
         return lay_out(markup, query.options.prompt_style, around)
 
-    parts = parts_with([])
-    head = _encoded(parts, encode)[:most_head]
+    layout = layout_with([])
+    interlude = _encoded(layout.interlude, encode)
+    room -= len(interlude)
+    most_head -= len(interlude)
+    head = _encoded(layout.head, encode)[:most_head]
     if "similar" not in without:
         share = int(budget * _PASSAGE_SHARE)
         # What the prompt shows even when passages take all of their share needs no passage.
         shown_before = line_start - _fit_start(query.before, encode, room - len(head) - share)
-        fuller_parts = parts_with(_chosen_passages(query, range(-shown_before, len(suffix)), encode, share))
-        fuller = _encoded(fuller_parts, encode)
-        if len(fuller) <= most_head:
-            parts, head = fuller_parts, fuller
+        fuller = layout_with(_chosen_passages(query, range(-shown_before, len(suffix)), encode, share))
+        fuller_head = _encoded(fuller.head, encode)
+        if len(fuller_head) <= most_head:
+            layout, head = fuller, fuller_head
     start = _fit_start(query.before, encode, room - len(head))
     anchor = query.before[start : min(start + _ANCHOR_CHARACTERS, max(start, line_start))]
-    return Frame(head, start, anchor, following(query), line_start, budget, _readable(parts, markup))
+    parts, interlude_parts = _readable(layout.head, markup), _readable(layout.interlude, markup)
+    return Frame(head, start, anchor, following(query), line_start, budget, parts, interlude, interlude_parts)
 
 
 def fill(frame: Frame, query: Query, encode: Encode) -> list[int] | None:
@@ -82,11 +89,26 @@ def fill(frame: Frame, query: Query, encode: Encode) -> list[int] | None:
 
 
 def whole_prompt(frame: Frame, query: Query, encode: Encode) -> list[int]:
-    return [*frame.head, *encode(query.before[frame.start :])]
+    tokens, rest = split_prompt(frame, query, encode)
+    return [*tokens, *encode(rest)]
+
+
+def split_prompt(frame: Frame, query: Query, encode: Encode) -> tuple[list[int], str]:
+    """The tokens up to the last marker, and the text from there to the cursor."""
+    above, rest = _around_interlude(frame, query)
+    return [*frame.head, *encode(above), *frame.interlude], rest
 
 
 def prompt_parts(frame: Frame, query: Query) -> tuple[PromptPart, ...]:
-    return (*frame.parts, PromptPart("prefix", query.before[frame.start :], query.document))
+    above, rest = (PromptPart("prefix", text, query.document) for text in _around_interlude(frame, query))
+    return (*frame.parts, above, *frame.interlude_parts, rest) if frame.interlude else (*frame.parts, rest)
+
+
+def _around_interlude(frame: Frame, query: Query) -> tuple[str, str]:
+    """It stays at the line for which the frame was made, so that Enter too only appends."""
+    line_start = query.before.rfind("\n", 0, frame.line_start) + 1 if frame.interlude else 0
+    cut = max(line_start, frame.start)
+    return query.before[frame.start : cut], query.before[cut:]
 
 
 def following(query: Query) -> str:
@@ -95,7 +117,7 @@ def following(query: Query) -> str:
     return ("" if only_closers(rest) else rest + newline) + below[:3000]
 
 
-def _encoded(parts: list[Part], encode: Encode) -> tuple[int, ...]:
+def _encoded(parts: Sequence[Part], encode: Encode) -> tuple[int, ...]:
     """Neighbouring texts are encoded as one, as they would be in a file."""
     tokens: list[int] = []
     text = ""
@@ -108,7 +130,7 @@ def _encoded(parts: list[Part], encode: Encode) -> tuple[int, ...]:
     return (*tokens, *encode(text))
 
 
-def _readable(parts: list[Part], markup: Markup) -> tuple[PromptPart, ...]:
+def _readable(parts: Sequence[Part], markup: Markup) -> tuple[PromptPart, ...]:
     names = {token: name for name, token in markup.control_tokens.items()}
     spelled = (PromptPart("template", names.get(part, "")) if isinstance(part, int) else part for part in parts)
     return tuple(part for part in spelled if part.text)

@@ -10,7 +10,7 @@ import numpy as np
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
 
-from smol_lsp.models.bundle import TOKENIZER_FILE, VOCABULARY_FILE, Markup
+from smol_lsp.models.bundle import CODE_LLAMA_MARKERS, TOKENIZER_FILE, VOCABULARY_FILE, Markup
 from smol_lsp.models.errors import DamagedFileError, SmolError
 
 _USER_TEXT = "\ue000"
@@ -26,6 +26,8 @@ def write_tokenizer(definition: dict[str, Any], chat_template: str | None, size:
     added = definition.get("added_tokens") or []
     # Fill-in-the-middle markers are often not flagged as special.
     controls = {t["content"]: t["id"] for t in added if t["special"] or re.fullmatch("<.+>", t["content"])}
+    vocabulary = original.get_vocab()
+    controls |= {name: vocabulary[name] for name in CODE_LLAMA_MARKERS if name in vocabulary}
     plain = _without_leading_space(definition) | {
         "added_tokens": [token for token in added if token["content"] not in controls],
         "post_processor": None,
@@ -37,7 +39,7 @@ def write_tokenizer(definition: dict[str, Any], chat_template: str | None, size:
     to_bytes = _byte_reader(definition)
     spellings = [b""] * size
     literal = {token["content"] for token in added}
-    for token, token_id in original.get_vocab().items():
+    for token, token_id in vocabulary.items():
         if token not in controls and token_id < size:
             spellings[token_id] = token.encode() if token in literal else to_bytes(token)
     np.savez(

@@ -6,14 +6,22 @@ import io
 import json
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import httpx2
-from huggingface_hub import HfApi, constants, errors, get_hf_file_metadata, hf_hub_download, hf_hub_url
+from huggingface_hub import (
+    HfApi,
+    constants,
+    errors,
+    get_hf_file_metadata,
+    hf_hub_download,
+    hf_hub_url,
+    try_to_load_from_cache,
+)
 from huggingface_hub.utils import tqdm  # type: ignore[attr-defined]
 
 from smol_lsp.models.errors import DamagedFileError, SmolError
@@ -73,8 +81,8 @@ class Repository:
         if missing > (free := shutil.disk_usage(self._folder).free):
             raise OSError(errno.ENOSPC, f"the download needs {missing / 1e6:.0f} MB and {free / 1e6:.0f} MB are free")
         with _explained(self._id):
-            for file in files:
-                self._fetch(file)
+            for index, file in enumerate(files):
+                self._fetch(file, sum(each.size for each in files[:index]), sum(each.size for each in files))
 
     def fetch_tokenizer(self) -> None:
         with _explained(self._id):
@@ -111,15 +119,22 @@ class Repository:
         # Large files are tagged with their SHA-256.
         return RemoteFile(name, about.size or 0, about.etag if re.fullmatch("[0-9a-f]{64}", about.etag or "") else None)
 
-    def _fetch(self, remote: RemoteFile) -> None:
-        path, bar = self._folder / remote.name, _reporting_bar(f"{self._id}: {remote.name}", self._report)
+    def _fetch(self, remote: RemoteFile, done: int = 0, total: int = 0) -> None:
+        """`done` of the model's `total` bytes came before this file. With no total, it has no progress."""
+
+        def on_bytes(received: float) -> None:
+            if total:
+                message = f"{self._id} ({total / 1e6:.0f} MB)"
+                self._report(Progress("downloading", message, min((done + received) / total, 1)))
+
+        path = self._folder / remote.name
         hf_hub_download(
             self._id,
             remote.name,
             revision=self._revision,
             local_dir=self._folder,
             etag_timeout=self._seconds,
-            tqdm_class=bar,
+            tqdm_class=_reporting_bar(on_bytes),
         )
         if fault := _fault(path, remote):
             path.unlink()
@@ -139,8 +154,17 @@ class Repository:
     def _wrong_file(self, name: str, fault: str) -> SmolError:
         return SmolError(
             f"{name} from {constants.ENDPOINT} {fault}. A proxy or a sign-in page may be in the way: "
-            f"check the network, then run `smol-lsp pull {self._id}`."
+            "check the network, then try again."
         )
+
+
+def offline_copy(location: HubModel, with_weights: bool) -> Path | None:
+    """The model's folder in Hugging Face's own cache, where HF_HUB_OFFLINE leaves no other way to get it."""
+    found = try_to_load_from_cache(location.repository, _TOKENIZER_FILES[0], revision=location.revision)
+    if not constants.HF_HUB_OFFLINE or not isinstance(found, str):
+        return None
+    folder = Path(found).parent
+    return folder if not with_weights or any(folder.glob("*.safetensors")) else None
 
 
 def _fault(path: Path, remote: RemoteFile) -> str | None:
@@ -155,7 +179,7 @@ def _fault(path: Path, remote: RemoteFile) -> str | None:
     return None
 
 
-def _reporting_bar(label: str, report: Report) -> type[tqdm]:
+def _reporting_bar(on_bytes: Callable[[float], None]) -> type[tqdm]:
     class ReportingBar(tqdm):
         def __init__(self, *arguments: Any, **options: Any) -> None:
             self._received = options.get("initial") or 0
@@ -163,9 +187,7 @@ def _reporting_bar(label: str, report: Report) -> type[tqdm]:
 
         def update(self, n: float | None = 1) -> None:
             self._received += n or 0
-            if self.total:
-                message = f"{label} ({self.total / 1e6:.0f} MB)"
-                report(Progress("downloading", message, min(self._received / self.total, 1)))
+            on_bytes(self._received)
 
     return ReportingBar
 
@@ -173,29 +195,32 @@ def _reporting_bar(label: str, report: Report) -> type[tqdm]:
 @contextmanager
 def _explained(repository: str) -> Iterator[None]:
     hub = constants.ENDPOINT
-    retry = f"then run `smol-lsp pull {repository}`"
     try:
         yield
     except errors.GatedRepoError as error:
-        raise SmolError(f"{repository} is gated. Accept its terms on {hub}, set HF_TOKEN, {retry}.") from error
-    except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError) as error:
-        raise SmolError(
-            f"{hub} has no model {repository}. Check the name, or set HF_TOKEN if it is private."
-        ) from error
+        raise SmolError(f"{repository} is gated. Accept its terms on {hub}, set HF_TOKEN, then try again.") from error
     except errors.HfHubHTTPError as error:
-        raise SmolError(
-            f"{hub} refused {repository} (HTTP {error.response.status_code}). "
-            f"Try again later or set HF_ENDPOINT to a mirror, {retry}."
-        ) from error
+        raise SmolError(_refusal(repository, error)) from error
     except errors.OfflineModeIsEnabled as error:
-        raise SmolError(f"{repository} is not on disk and HF_HUB_OFFLINE is set. Unset it, {retry}.") from error
+        raise SmolError(f"{repository} is not on disk and HF_HUB_OFFLINE is set. Unset it, then try again.") from error
     except (httpx2.HTTPError, OSError, ValueError, TypeError, KeyError) as error:
         if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
             raise
         raise SmolError(
             f"Could not download {repository} from {hub}: {_cause(error)}. Check the "
-            f"network (HTTPS_PROXY, SSL_CERT_FILE and HF_ENDPOINT are honoured), {retry}."
+            "network (HTTPS_PROXY, SSL_CERT_FILE and HF_ENDPOINT are honoured), then try again."
         ) from error
+
+
+def _refusal(repository: str, error: errors.HfHubHTTPError) -> str:
+    hub, status = constants.ENDPOINT, error.response.status_code
+    if status == 401 and "authorization" in error.response.request.headers:
+        return f"{hub} refused your Hugging Face token. Renew it, or unset HF_TOKEN and run `hf auth logout`."
+    if status in (401, 404):
+        return f"{hub} has no model {repository}. Check the name, or set HF_TOKEN if it is private."
+    # Mirrors say 403 of a name that they don't have.
+    fix = "Check the name" if status == 403 else "Try again later"
+    return f"{hub} refused {repository} (HTTP {status}). {fix}, or set HF_ENDPOINT to another mirror."
 
 
 def _cause(error: Exception) -> str:

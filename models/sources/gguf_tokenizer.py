@@ -1,5 +1,6 @@
 """The vocabulary in a GGUF file, as the `tokenizer.json` that it was converted from."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -36,18 +37,20 @@ _SPLITTERS = {
 
 def tokenizer_definition(lookup: Lookup) -> dict[str, Any]:
     kind, splitter = lookup("tokenizer.ggml.model"), lookup("tokenizer.ggml.pre")
+    tokens: list[str] = lookup("tokenizer.ggml.tokens")
+    if kind == "gpt2" and splitter in (None, "default"):
+        splitter = _splitter_behind(lookup("tokenizer.ggml.merges"))
     if kind != "llama" and (kind != "gpt2" or splitter not in _SPLITTERS):
         raise SmolError(
             f"This GGUF file's tokenizer ({kind}, {splitter}) is not supported. Use the model's safetensors instead."
         )
-    tokens: list[str] = lookup("tokenizer.ggml.tokens")
     types: list[int] = lookup("tokenizer.ggml.token_type") or [TokenType.NORMAL] * len(tokens)
     vocabulary = {token: index for index, token in enumerate(tokens)}
     flags = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False}
     added = [
         {"id": index, "content": token, "special": token_type != TokenType.USER_DEFINED, **flags}
         for index, (token, token_type) in enumerate(zip(tokens, types, strict=True))
-        if token_type not in (TokenType.NORMAL, TokenType.BYTE) and "▁" not in token
+        if token_type not in (TokenType.NORMAL, TokenType.BYTE) and (kind != "llama" or "▁" not in token)
     ]
     parts = _sentence_piece(vocabulary, lookup) if kind == "llama" else _byte_level(vocabulary, splitter, lookup)
     adds_start = lookup("tokenizer.ggml.add_bos_token")
@@ -56,6 +59,15 @@ def tokenizer_definition(lookup: Lookup) -> dict[str, Any]:
     start = lookup("tokenizer.ggml.bos_token_id") if adds_start else None
     framing = None if start is None else _starting_with(tokens[start], start)
     return {"version": "1.0", "added_tokens": added, "post_processor": framing, **parts}
+
+
+def _splitter_behind(merges: list[str]) -> str:
+    """Ollama's converter names few rules. No merge crosses a split, so the merges tell which rule made them."""
+    merged = "\n".join(merges).replace(" ", "")
+    joins_digits = re.search(r"^Ġ?[0-9]{2}", merged, re.MULTILINE)
+    if re.search(r"^[.(_][a-z]", merged, re.MULTILINE):
+        return "dbrx" if joins_digits else "qwen2"
+    return "gpt-2" if joins_digits else "smollm"
 
 
 def _byte_level(vocabulary: dict[str, int], splitter: str, lookup: Lookup) -> dict[str, Any]:

@@ -12,7 +12,6 @@ from statistics import median
 from typing import Any
 
 import numpy as np
-from rich.table import Table
 
 from smol_lsp.inference.model.local import LocalModel
 from smol_lsp.inference.runtime.device import DEVICES
@@ -24,7 +23,7 @@ from smol_lsp.server.measure.rates import DECODE_STEPS, memory_bandwidth, model_
 from smol_lsp.server.measure.suggesters import LlamaServer, OurServer
 from smol_lsp.server.measure.typist import REST_SECONDS, Tally, choose_passages, retype
 from smol_lsp.server.settings.schema import Settings, as_json
-from smol_lsp.server.terminal import err, load_with_progress, out
+from smol_lsp.server.terminal import err, load_with_progress, out, print_table
 
 _SCENARIOS = ("forward", "mixed", "hurried")
 _RATE_ROUNDS = 3
@@ -51,11 +50,11 @@ def run(arguments: Namespace, settings: Settings) -> int:
         print(json.dumps(report))
         return 0
     out.print(f"{report['model']} on {report['device']}, {report['contextTokens']} tokens of context")
-    table = Table("scenario", "server", *(title for title, _ in _COLUMNS.values()), box=None)
+    lines = []
     for row in report["typing"]:
         cells = ("" if row.get(key) is None else form.format(row[key]) for key, (_, form) in _COLUMNS.items())
-        table.add_row(row["scenario"], row["server"], *cells)
-    out.print(table)
+        lines.append([row["scenario"], row["server"], *cells])
+    print_table(["scenario", "server", *(title for title, _ in _COLUMNS.values())], lines)
     for row in report["rates"]:
         out.print(
             f"{row['server']}: prefill {row['prefillTokensPerSecond']:.0f} tokens/s, decode {row['decodeMs']:.2f} ms"

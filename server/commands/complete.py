@@ -26,7 +26,7 @@ _STANDARD_INPUT = "stdin:"
 
 
 def run(arguments: Namespace, settings: Settings) -> int:
-    query = _read_query(arguments.place, arguments.language, settings)
+    query = _read_query(arguments.place, arguments.path, arguments.language, settings)
     started = time.perf_counter()
     engine = Engine(load_with_progress(settings.model_config()), settings.disk_cache)
     load_seconds = time.perf_counter() - started
@@ -72,10 +72,12 @@ def run(arguments: Namespace, settings: Settings) -> int:
     return 0
 
 
-def _read_query(place: str, language: str | None, settings: Settings) -> Query:
+def _read_query(place: str, path: Path | None, language: str | None, settings: Settings) -> Query:
     name, line, column = _parse_place(place)
+    if path and name != "-":
+        raise SmolError("--path is for text on standard input. Give - as the file, or leave --path out.")
     if name == "-":
-        uri = _STANDARD_INPUT
+        uri = path.absolute().as_uri() if path else _STANDARD_INPUT
         text = decode(sys.stdin.buffer.read(MOST_DOCUMENT_BYTES + 1), "The input")
     else:
         uri = Path(name).absolute().as_uri()
@@ -83,10 +85,10 @@ def _read_query(place: str, language: str | None, settings: Settings) -> Query:
     offset = _offset(text, line, column)
     workspace = Workspace(settings)
     workspace.documents.encoding = "utf-32"
-    document = workspace.documents.open(uri, language or language_of_file(Path(name).name), text)
+    document = workspace.documents.open(uri, language or language_of_file(Path(path or name).name), text)
     query = workspace.query_now(Place(document, offset, offset))
     if not isinstance(query, Query):
-        raise SmolError(f"{name}: {Reason.of(query).message}")
+        raise SmolError(f"{path or name}: {Reason.of(query).message}")
     return replace(query, options=settings.options(gated=False))
 
 

@@ -16,7 +16,7 @@ from typing import Literal
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.runtime.device import CPU, DEVICES
 from smol_lsp.models.bundle import Bundle
-from smol_lsp.models.errors import describe
+from smol_lsp.models.errors import describe, known_cause
 from smol_lsp.models.home import cache_folder, config_file, size_on_disk
 from smol_lsp.server.measure.tasks import query_for_text
 from smol_lsp.server.settings.file import file_layer
@@ -103,7 +103,7 @@ def _model(settings: Settings) -> Iterator[Finding]:
         from smol_lsp.inference.loading.loader import load
         from smol_lsp.inference.loading.upkeep import discard_if_damaged
     except (ImportError, OSError, AttributeError) as error:
-        fix = "" if describe(error) == describe(MemoryError()) else " Reinstall smol-lsp in a fresh environment."
+        fix = "" if known_cause(error) else " Reinstall smol-lsp in a fresh environment."
         yield Finding("runtime", "problem", describe(error) + fix)
         return
     try:
@@ -121,6 +121,8 @@ def _model(settings: Settings) -> Iterator[Finding]:
             yield Finding(refusal.device, "problem" if refusal.is_fault else "note", f"Not used. {refusal.reason}")
         running = f"{settings.model} in {model.precision}, with {model.context_tokens} tokens of context"
         yield Finding(model.device, "ok", loaded.description if settings.endpoint else running)
+        if loaded.caveat:
+            yield Finding(model.device, "note", loaded.caveat)
         if model.device == settings.device == CPU.name:
             yield from _unused_gpus()
         query = replace(query_for_text(_SAMPLE, "", "python"), options=settings.options(gated=False))

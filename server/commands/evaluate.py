@@ -6,8 +6,6 @@ from collections import defaultdict
 from contextlib import nullcontext
 from dataclasses import replace
 
-from rich.table import Table
-
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.query import Completion, Options
@@ -15,7 +13,7 @@ from smol_lsp.server.measure.corpus import read_files
 from smol_lsp.server.measure.scores import Score, score, summarize
 from smol_lsp.server.measure.tasks import Task, humaneval_tasks, is_humaneval, source_tasks, with_stale_suffix
 from smol_lsp.server.settings.schema import Settings
-from smol_lsp.server.terminal import load_with_progress, out, progress_bars
+from smol_lsp.server.terminal import load_with_progress, out, print_table, progress_bars
 
 _DEFAULT_CURSORS = 600
 _SHARES = ("exactMatch", "editSimilarity", "shown", "right")
@@ -47,11 +45,11 @@ def run(arguments: Namespace, settings: Settings) -> int:
         print(json.dumps({**setup, "contextTokens": model.context_tokens, "seed": arguments.seed, "results": rows}))
         return 0
     out.print(f"{settings.model} on {model.device} in {model.precision}, {model.context_tokens} tokens of context")
-    table = Table("mode", "gate", "language", "cursors", "exact", "similar", "shown", "right", "saved", box=None)
+    lines = []
     for row in rows:
         labels = (str(row[key]) for key in ("mode", "minConfidence", "language", "cursors"))
-        table.add_row(*labels, *(f"{row[key]:.1%}" for key in _SHARES), str(row["charactersSaved"]))
-    out.print(table)
+        lines.append([*labels, *(f"{row[key]:.1%}" for key in _SHARES), str(row["charactersSaved"])])
+    print_table(["mode", "gate", "language", "cursors", "exact", "similar", "shown", "right", "saved"], lines)
     return 0
 
 

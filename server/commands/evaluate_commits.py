@@ -11,8 +11,6 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from rich.table import Table
-
 from smol_lsp.server.measure.changes import Change, choose_changes
 from smol_lsp.server.measure.checkout import Checkout
 from smol_lsp.server.measure.client import Client
@@ -23,7 +21,7 @@ from smol_lsp.server.measure.pending_hunks import choose_commits
 from smol_lsp.server.measure.replay import Replay
 from smol_lsp.server.measure.tab_scores import TypedPassage, summarize
 from smol_lsp.server.settings.schema import Settings, as_json
-from smol_lsp.server.terminal import err, load_with_progress, out, progress_bars
+from smol_lsp.server.terminal import err, load_with_progress, out, print_table, progress_bars
 from smol_lsp.server.workspace.workspace import Workspace
 
 _DEFAULT_CHARACTERS = 3000
@@ -75,10 +73,10 @@ def run(arguments: Namespace, settings: Settings) -> int:
         return 0
     out.print(f"{settings.model} on {setup['device']}, {setup['contextTokens']} tokens of context, {commits} commits")
     if rows:
-        out.print(_table("language", _COLUMNS, rows))
+        _print_rows("language", _COLUMNS, rows)
         out.print("Wrong suggestions, and those with an invented name, are for each 100 characters typed.")
     if edit_rows:
-        out.print(_table("edits", _EDIT_COLUMNS, edit_rows))
+        _print_rows("edits", _EDIT_COLUMNS, edit_rows)
         out.print("Next edits made that share of the hunks that change or delete lines. The waits are medians.")
     return 0
 
@@ -90,12 +88,12 @@ def _by_language(passages: Sequence[TypedPassage]) -> list[dict[str, Any]]:
     return rows
 
 
-def _table(first: str, columns: Mapping[str, tuple[str, str]], rows: Sequence[Mapping[str, Any]]) -> Table:
-    table = Table(first, *(title for title, _ in columns.values()), box=None)
+def _print_rows(first: str, columns: Mapping[str, tuple[str, str]], rows: Sequence[Mapping[str, Any]]) -> None:
+    lines = []
     for row in rows:
         cells = ("" if row[key] is None else form.format(row[key]) for key, (_, form) in columns.items())
-        table.add_row(row[first], *cells)
-    return table
+        lines.append([row[first], *cells])
+    print_table([first, *(title for title, _ in columns.values())], lines)
 
 
 def _choose(choose: Callable[..., Iterable[Change]], amount: int, arguments: Namespace, settings: Settings) -> Chosen:

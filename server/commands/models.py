@@ -4,8 +4,6 @@ import json
 from argparse import Namespace
 from typing import Any
 
-from rich.table import Table
-
 from smol_lsp.models import catalog, store
 from smol_lsp.models.bundle import TOKENIZER_ONLY
 from smol_lsp.models.errors import SmolError
@@ -13,7 +11,7 @@ from smol_lsp.models.home import size_on_disk
 from smol_lsp.models.inventory import Stored, stored_for, stored_models
 from smol_lsp.models.sources.locate import locate
 from smol_lsp.server.settings.schema import Settings
-from smol_lsp.server.terminal import model_progress, out, printable, size_text
+from smol_lsp.server.terminal import model_progress, out, print_table, printable, size_text
 
 
 def run(arguments: Namespace, settings: Settings) -> int:
@@ -79,12 +77,11 @@ def _list(as_json: bool) -> None:
     if as_json:
         print(json.dumps(rows))
         return
-    table = Table("model", "licence", "on disk", "built", box=None)
-    table.columns[0].overflow = "fold"
+    lines = []
     for row in rows:
-        name = printable(row["name"])
-        table.add_row(name, row["licence"], size_text(row["bytes"]) if row["bytes"] else "", ", ".join(row["built"]))
-    out.print(table)
+        size = size_text(row["bytes"]) if row["bytes"] else ""
+        lines.append([printable(row["name"]), row["licence"], size, ", ".join(row["built"])])
+    print_table(["model", "licence", "on disk", "built"], lines)
 
 
 def _row(name: str, licence: str | None, stored: list[Stored]) -> dict[str, Any]:

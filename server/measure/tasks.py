@@ -31,13 +31,13 @@ class Task:
 
 
 def is_humaneval(path: Path) -> bool:
-    return path.name.endswith((".jsonl", ".jsonl.gz"))
+    return path.name.lower().endswith((".jsonl", ".jsonl.gz"))
 
 
 def humaneval_tasks(path: Path, count: int | None, seed: int) -> list[Task]:
     try:
         data = path.read_bytes()
-        lines = decode(gzip.decompress(data) if path.suffix == ".gz" else data, str(path)).split("\n")
+        lines = decode(gzip.decompress(data) if path.suffix.lower() == ".gz" else data, str(path)).split("\n")
     except (OSError, EOFError, zlib.error) as error:
         raise SmolError(f"Could not read {path}: {error}.") from error
     tasks = []

@@ -120,10 +120,3 @@ class Configuration:
         if settings != self._applied:
             self._applied = settings
             self._apply(settings)
-
-
-def client_extras(capabilities: types.ClientCapabilities) -> Mapping[str, object]:
-    """What the client says that it can do beyond the standard."""
-    experimental = capabilities.experimental
-    extras = experimental.get(SECTION) if isinstance(experimental, Mapping) else None
-    return extras if isinstance(extras, Mapping) else {}

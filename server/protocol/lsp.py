@@ -21,7 +21,8 @@ from smol_lsp.server.keystroke.next_edits import NextEdits
 from smol_lsp.server.keystroke.outcome import EditOutcome, EditReason, Outcome, Reason
 from smol_lsp.server.protocol.battery import Battery
 from smol_lsp.server.protocol.changes import apply_changes, deletion_in, offsets_of
-from smol_lsp.server.protocol.configuration import Configuration, client_extras
+from smol_lsp.server.protocol.client_traits import ClientTraits, read_traits
+from smol_lsp.server.protocol.configuration import Configuration
 from smol_lsp.server.protocol.explanation import Explanation
 from smol_lsp.server.protocol.file_watcher import FileWatcher
 from smol_lsp.server.protocol.inline_edits import INLINE_EDIT, InlineEditParams, inline_edit
@@ -52,6 +53,7 @@ class SmolServer(LanguageServer):
 
         self._workspace = Workspace()
         self.documents = self._workspace.documents
+        self._client = ClientTraits()
         self._status = Status(self)
         self._watcher = FileWatcher(self)
         self._backend = make_backend(on_state)
@@ -79,6 +81,7 @@ class SmolServer(LanguageServer):
             "textDocument/didShowInlineEdit": lambda _: self._next_edits.shown(),
             "textDocument/didFocus": lambda _: None,
             "smol/dismissed": self._dismissed,
+            "smol/documentState": self._document_state,
             "smol/editDismissed": lambda _: self._next_edits.dismissed(),
             "smol/explain": lambda _: self._last.as_json(),
             "smol/idle": self._idle,
@@ -106,12 +109,12 @@ class SmolServer(LanguageServer):
         self._workspace.folders = tuple(path_of(uri) for uri in uris if uri)
         self._configuration.initialize(params.initialization_options)
         exit_with(params.process_id)
-        extras = client_extras(params.capabilities)
-        self._completer.closes_pairs = extras.get("closePairs") is True
-        self._completer.on_growth = self._grew if extras.get("growth") is True else None
-        self._next_edits.goes_elsewhere = extras.get("nextEdits") is True
-        text_document = params.capabilities.text_document
-        if not (text_document and text_document.inline_completion):
+        self._client = read_traits(params)
+        self._completer.closes_pairs = self._client.closes_pairs
+        self._completer.on_growth = self._grew if self._client.asks_on_growth else None
+        self._next_edits.goes_elsewhere = self._client.has_next_edits
+        self._status.client_shows_errors = self._client.shows_errors
+        if not self._client.has_ghost_text:
             # In a client with ghost text, this would feed the pop-up that hides it.
             options = types.CompletionOptions(trigger_characters=[" ", ".", "(", "["])
             self._on(types.TEXT_DOCUMENT_COMPLETION, self._completion, options)
@@ -210,7 +213,8 @@ class SmolServer(LanguageServer):
             request = Request(place, document.revision, invoked)
             await self._configuration.until_settled()
             outcome = await self._completer.complete(request)
-            items = (make_item(each, outcome.query, place, document.buffer) for each in outcome.completion.suggestions)
+            suggestions = outcome.completion.suggestions
+            items = (make_item(each, outcome.query, place, document.buffer, self._client) for each in suggestions)
             return [item for item in items if item]
         finally:
             self._last.completed(outcome, time.perf_counter() - started)
@@ -252,6 +256,22 @@ class SmolServer(LanguageServer):
         document = self.documents.get(place.text_document.uri)
         if document and document.buffer is not None:
             self._completer.dismissed(document, document.buffer.offset(place.position.line, place.position.character))
+
+    async def _document_state(self, params: object) -> dict[str, str]:
+        uri = self.protocol.structured(params, types.TextDocumentIdentifier).uri
+        await self._configuration.until_settled()
+        document, settings = self.documents.get(uri), self._settings
+        if document is None or document.buffer is None:
+            reason = Reason.UNSYNCED
+        elif settings is None:
+            reason = Reason.NO_SETTINGS
+        elif not settings.serves(document.language, document.path, invoked=True):
+            reason = Reason.OFF
+        elif not await self._workspace.may_read(document):
+            reason = Reason.EXCLUDED
+        else:
+            return {"reason": "on", "message": "This document gets suggestions."}
+        return {"reason": reason.code, "message": reason.message}
 
     async def _idle(self, params: object) -> None:
         await self._next_edits.until_idle()

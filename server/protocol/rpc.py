@@ -5,6 +5,7 @@ import contextvars
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from enum import Enum, EnumType
 from typing import Any, BinaryIO, TypeVar
 
@@ -112,7 +113,10 @@ class StrictProtocol(LanguageServerProtocol):
 
     def _handle(self, message: dict[str, Any], method: str) -> None:
         params, kind = message.get("params"), self.get_message_type(method)
-        converter = _lenient_converter() if method == types.INITIALIZE else self._converter
+        converter = self._converter
+        if method == types.INITIALIZE:
+            converter = _lenient_converter()
+            _mend_capabilities(params)
         try:
             params = converter.structure(message, kind).params if kind else params
         except Exception:
@@ -149,6 +153,14 @@ def _response_error(error: object) -> types.ResponseError | None:
     return types.ResponseError(
         types.ErrorCodes.MethodNotFound if is_unknown_method else types.ErrorCodes.InternalError, str(error)
     )
+
+
+def _mend_capabilities(params: Any) -> None:
+    """Emacs's lsp-mode has ghost text, but its empty object comes out as null."""
+    with suppress(KeyError, TypeError):
+        text_document = params["capabilities"]["textDocument"]
+        if text_document["inlineCompletion"] is None:
+            text_document["inlineCompletion"] = {}
 
 
 def _lenient_converter() -> Converter:

@@ -10,10 +10,15 @@ from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 from smol_lsp.inference.backend import BackendState
+from smol_lsp.inference.query import ModelConfig
+from smol_lsp.models.home import config_file
 from smol_lsp.server.settings.schema import Settings
 
 STATUS = "smol/status"
+_UNLOADED = BackendState("idle", "The model loads when it is first needed.")
 _BUSY = ("downloading", "building", "loading")
+# Each stage's part of the one progress bar.
+_PERCENTAGES = {"downloading": (0, 70), "building": (70, 95), "loading": (95, 100)}
 _MOST_REMEMBERED_PROBLEMS = 256
 _MOST_SHORT_ANSWERS = 20
 
@@ -21,9 +26,10 @@ _MOST_SHORT_ANSWERS = 20
 class Status:
     def __init__(self, server: LanguageServer) -> None:
         self._server = server
-        self.state = BackendState("idle", "The model loads when it is first needed.")
+        self.state = _UNLOADED
         self._settings = Settings()
         self.settings_error: str | None = None
+        self.client_shows_errors = False
         self._sent: dict[str, str | None] = {}
         self._short_answers = 0
         self._context_note = ""
@@ -32,11 +38,14 @@ class Status:
         self._tasks: set[asyncio.Task[None]] = set()
 
     def apply(self, settings: Settings, errors: Sequence[str]) -> None:
+        if _model_of(settings.model_config()) != _model_of(self._settings.model_config()):
+            # Someone who goes back to a model that failed has asked for it anew.
+            self._told.discard(self.state.message)
         self._settings = settings
         self.settings_error = " ".join([*errors, "Meanwhile, nothing is suggested."]) if errors else None
         self._send()
         if self.settings_error:
-            self.tell_once(self.settings_error, types.MessageType.Error)
+            self._tell_error(self.settings_error)
 
     def update(self, state: BackendState) -> None:
         self.state = state
@@ -44,7 +53,7 @@ class Status:
         self._send()
         self._show_progress(state)
         if state.stage == "error":
-            self.tell_once(state.message, types.MessageType.Error)
+            self._tell_error(state.message)
         elif state.warning:
             self.tell_once(state.warning)
 
@@ -60,8 +69,14 @@ class Status:
             self._told.add(problem)
             self._server.window_show_message(types.ShowMessageParams(kind, f"smol-lsp: {problem}"))
 
+    def _tell_error(self, problem: str) -> None:
+        if not self.client_shows_errors:
+            self.tell_once(problem, types.MessageType.Error)
+
     def _send(self) -> None:
         state, enabled = self.state, self._settings.enabled
+        if state.config and _model_of(state.config) != _model_of(self._settings.model_config()):
+            state = _UNLOADED
         percent = "" if state.fraction is None else f", {state.fraction:.0%}"
         status = {
             "state": ("loading" if state.stage == "building" else state.stage) if enabled else "off",
@@ -70,7 +85,10 @@ class Status:
             "message": state.message + percent + self._context_note if enabled else "Suggestions are off.",
         }
         if self.settings_error:
-            status |= {"state": "error", "message": self.settings_error}
+            status |= {"state": "error", "message": self.settings_error, "cause": "settings"}
+            status["file"] = str(config_file()) if str(config_file()) in self.settings_error else None
+        elif status["state"] == "error":
+            status["cause"] = "endpoint" if self._settings.endpoint else "model"
         if status != self._sent:
             self._sent = status
             self._server.protocol.notify(STATUS, status)
@@ -92,11 +110,18 @@ class Status:
         with suppress(JsonRpcException):
             await progress.create_async(token)
             progress.begin(token, types.WorkDoneProgressBegin("smol-lsp", percentage=0))
+            percentage = 0
             while (state := await states.get()).stage in _BUSY:
-                percentage = None if state.fraction is None else int(state.fraction * 100)
+                if state.fraction is not None:
+                    first, last = _PERCENTAGES[state.stage]
+                    percentage = max(percentage, int(first + (last - first) * state.fraction))
                 progress.report(token, types.WorkDoneProgressReport(message=state.message, percentage=percentage))
             progress.end(token, types.WorkDoneProgressEnd(message=state.stage))
         progress.tokens.pop(token, None)
+
+
+def _model_of(config: ModelConfig) -> object:
+    return config.model, config.device, config.precision, config.endpoint, config.endpoint_model
 
 
 def short_context(used: int, full: int) -> str:

@@ -152,7 +152,8 @@ def _expectation(name: str, value: Any) -> str | None:
         return None if isinstance(value, list) else 'a list of strings, such as ["one", "two"]'
     if name == "endpoint":
         return None if value == "" or _is_plain_url(value) else "an http or https URL with no password in it"
-    return None if isinstance(value, str) and value else "a string that is not empty"
+    may_be_empty = schema["default"] == ""
+    return None if isinstance(value, str) and (value or may_be_empty) else "a string that is not empty"
 
 
 def _is_plain_url(text: object) -> bool:

@@ -70,9 +70,9 @@ class Settings:
     prompt_style: PromptStyle = _setting(
         "auto",
         "string",
-        "`auto` shows the model the text after the cursor too. `plain` shows only the text before it. "
-        "`chat` puts that in the model's chat template.",
-        enum=["auto", "plain", "chat"],
+        "`auto` shows the model the text after the cursor too, in the order that suits it: `suffix-first` or "
+        "`prefix-first`. `plain` shows only the text before the cursor. `chat` puts that in the model's chat template.",
+        enum=["auto", "suffix-first", "prefix-first", "plain", "chat"],
     )
     temperature: float = _setting(0.0, "number", "Sampling temperature. 0 is greedy.", minimum=0, maximum=5)
     top_k: int = _setting(
@@ -115,7 +115,10 @@ class Settings:
         maximum=1_000_000,
     )
     endpoint: str = _setting(
-        "", "string", "The URL of an OpenAI-compatible completions server to use in place of local inference."
+        "", "string", "The URL of Ollama or an OpenAI-compatible completions server, in place of local inference."
+    )
+    endpoint_model: str = _setting(
+        "", "string", "The endpoint's name for `model`. By default, the one in its list that is most like it."
     )
 
     def serves(self, language_id: str, path: PurePath, invoked: bool) -> bool:
@@ -155,6 +158,7 @@ class Settings:
             self.disk_cache,
             self.endpoint or None,
             self.saves_power,
+            self.endpoint_model or None,
         )
 
     def options(self, gated: bool) -> Options:

@@ -1,11 +1,8 @@
-"""`endpoint`, against a mock in the shape of vLLM's API and against a real llama-server, both on loopback."""
+"""`endpoint`, against mocks of vLLM and Ollama and against a real llama-server, all on loopback."""
 
-import json
+import ipaddress
 import logging
-import math
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx2
 import pytest
@@ -15,6 +12,7 @@ from reference.llama_cpp import llama_url, needs_llama_cpp
 from smol_lsp.inference.cancel import CancelFlag, CancelledError
 from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.endpoint import connection
+from smol_lsp.inference.endpoint.names import best_match
 from smol_lsp.inference.loading import lifecycle
 from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.query import ModelConfig, Options
@@ -22,62 +20,34 @@ from smol_lsp.inference.tokens.healing import Prompt
 from smol_lsp.models.errors import SmolError
 from smol_lsp.models.progress import ignore_progress
 from support.editor import PATIENCE_SECONDS, in_process
-from support.scripted import query_at, readable, tokenizer
-
-
-class MockEngine(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.reply(200, {"data": [{"id": "other"}, {"id": "team/tiny"}]})
-
-    def do_POST(self):
-        mock, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.path == "/tokenize":
-            return self.reply(200, {"tokens": mock.encode(body["prompt"])})
-        mock.requests.append((body, self.headers.get("Authorization")))
-        if mock.wants_text and not isinstance(body["prompt"], str):
-            return self.reply(400, {"error": {"message": "prompt must be a string"}})
-        answer = mock.answers.pop(0) if mock.answers and body["max_tokens"] > 1 else []
-        if isinstance(answer, int):
-            return self.reply(answer, {"error": {"message": f"no: {self.headers.get('Authorization')}"}})
-        if answer == "stall":
-            mock.stalled.set()
-            self.rfile.read(1)
-            return mock.hung_up.set()
-        self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
-        self.end_headers()
-        for rivals in answer:
-            top = {text: math.log(share) for text, share in rivals.items()}
-            text = next(iter(top))
-            logprobs = {"tokens": [text], "token_logprobs": [top[text]], "top_logprobs": [top]}
-            self.wfile.write(f"data: {json.dumps({'choices': [{'text': text, 'logprobs': logprobs}]})}\n\n".encode())
-        self.wfile.write(b'data: {"choices": [{"text": "", "finish_reason": "stop"}]}\n\ndata: [DONE]\n\n')
-        return None
-
-    def reply(self, status, body):
-        self.send_response(status)
-        self.send_header("Retry-After", "200")
-        self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
-
-    def log_message(self, *arguments):
-        pass
+from support.engines import Ollama, Vllm, VllmBehindSocks, serving
+from support.scripted import query_at, readable
 
 
 @pytest.fixture
-def mock(monkeypatch):
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    with ThreadingHTTPServer(("127.0.0.1", 0), MockEngine) as server:
-        server.requests, server.answers, server.wants_text, server.encode = [], [], False, tokenizer().encode
-        server.stalled, server.hung_up = threading.Event(), threading.Event()
-        server.url = f"http://127.0.0.1:{server.server_port}/v1"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+def mock():
+    with serving(Vllm) as server:
         yield server
-        server.shutdown()
 
 
-def remote(model, url):
-    return load(ModelConfig(model, endpoint=url), ignore_progress, CancelFlag()).model
+@pytest.fixture
+def ollama():
+    with serving(Ollama) as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def proxy(monkeypatch):
+    """Every test runs as it would in an office. This answers in the endpoint's place, and notes what it was sent."""
+    with serving(Vllm) as server:
+        for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
+            monkeypatch.delenv(name, raising=False)
+            monkeypatch.setenv(name.upper(), "" if name == "no_proxy" else server.url.removesuffix("/v1"))
+        yield server
+
+
+def remote(model, url, **more):
+    return load(ModelConfig(model, endpoint=url, **more), ignore_progress, CancelFlag()).model
 
 
 def suggest(model, marked, **options):
@@ -187,11 +157,11 @@ def test_a_cancel_frees_llama_servers_slot(tmp_path):
         cancel = CancelFlag()
         pieces = iter(remote(str(path), url).generate(Prompt((97, 59)), Options(max_tokens=900), False, cancel))
         next(pieces)
-        assert httpx2.get(f"{url}/slots").json()[0]["is_processing"]
+        assert httpx2.get(f"{url}/slots", trust_env=False).json()[0]["is_processing"]
         cancel.set()
         with pytest.raises(CancelledError):
             list(pieces)
-        while (slot := httpx2.get(f"{url}/slots").json()[0])["is_processing"]:
+        while (slot := httpx2.get(f"{url}/slots", trust_env=False).json()[0])["is_processing"]:
             time.sleep(0.02)
         progress = slot["next_token"][0] if isinstance(slot["next_token"], list) else slot["next_token"]
         assert progress["n_decoded"] < 900
@@ -203,3 +173,120 @@ def test_a_next_edit_is_scored_by_whether_the_server_writes_it(mock, tiny_model,
     mock.answers = [[{"+": 0.8}, {written: 0.5}]]
     prompt, answer = (tuple(model.tokenizer.encode(text)) for text in ("-count\n", "+total\n"))
     assert model.aside.score(prompt, answer, CancelFlag()) == pytest.approx(probability)
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_no_proxy_sees_what_is_sent_to_this_machine(mock, proxy, tiny_model, host):
+    remote(tiny_model, mock.url.replace("127.0.0.1", host))
+    assert mock.requests and proxy.targets == []
+
+
+def test_another_host_is_reached_through_the_proxy_unless_the_system_bypasses_it(mock, proxy, tiny_model, monkeypatch):
+    # The mock stands for another host, so that nothing is sent off this machine.
+    monkeypatch.setattr(ipaddress.IPv4Address, "is_loopback", False)
+    remote(tiny_model, mock.url)
+    assert f"{mock.url}/completions" in proxy.targets and mock.targets == []
+    monkeypatch.setattr(connection, "proxy_bypass", lambda host: host == "127.0.0.1")
+    remote(tiny_model, mock.url)
+    assert mock.requests
+
+
+def test_a_socks_proxy_carries_the_prompts(mock, tiny_model, monkeypatch):
+    monkeypatch.setattr(ipaddress.IPv4Address, "is_loopback", False)
+    with serving(VllmBehindSocks) as socks:
+        monkeypatch.setenv("HTTP_PROXY", f"socks5://127.0.0.1:{socks.server_port}")
+        remote(tiny_model, mock.url)
+        assert socks.requests and mock.targets == []
+    monkeypatch.setenv("HTTP_PROXY", f"socks4://me:secret@127.0.0.1:{mock.server_port}")
+    with pytest.raises(SmolError, match="take an http, https or socks5 URL") as raised:
+        remote(tiny_model, mock.url)
+    assert "secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("model", "served", "wanted"),
+    [
+        ("SmolLM2-360M", ["hf/SmolLM2-360M-Instruct", "hf/SmolLM2-360M"], 1),
+        ("SmolLM2-360M-Instruct", ["hf/SmolLM2-360M", "hf/SmolLM2-360M-Instruct"], 1),
+        ("ibm-granite/granite-4.0-350m", ["granite4:350m-h", "granite4:3b", "granite4:350m"], 2),
+        ("granite-4.0-350m", ["granite-4.0-350m-base", "/models/granite-4.0-350m-Q8_0.gguf"], 1),
+        ("granite-4.0-350m", ["llama3.2:latest", "hf.co/ibm-granite/granite-4.0-350m-GGUF:Q4_K_M"], 1),
+        ("Qwen2.5-Coder-1.5B", ["qwen2.5-coder:0.5b-base", "qwen2.5-coder:1.5b-base"], 1),
+        ("Qwen2.5-Coder-3B", ["qwen2.5-coder:32b"], None),
+    ],
+)
+def test_the_served_name_is_the_one_most_like_the_models(model, served, wanted):
+    assert best_match(model, served) == (None if wanted is None else served[wanted])
+
+
+def test_a_setting_names_the_served_model(mock, tiny_model):
+    with in_process() as editor:
+        editor.start({"model": tiny_model, "endpoint": mock.url, "endpointModel": "other"}).ready("x;‸")
+    assert mock.requests[-1][0]["model"] == "other"
+
+
+@pytest.mark.parametrize("status", [401, 403, 404, 500])
+def test_a_gateway_may_forbid_all_but_the_completions(mock, tiny_model, status):
+    mock.other_routes, mock.answers = status, [[{"1\n": 1}]]
+    assert suggest(remote(tiny_model, mock.url), "x;‸") == ["1"]
+
+
+def test_text_after_a_separator_is_not_joined_on(mock, tiny_model):
+    mock.answers = [[{"one": 1}, {"<|fim_prefix|>": 1}, {"two\n": 1}]]
+    assert suggest(remote(tiny_model, mock.url), "x;‸") == ["one"]
+
+
+def test_a_server_that_refuses_unknown_fields_is_not_sent_them(mock, tiny_model):
+    mock.refused_fields, mock.answers = {"skip_special_tokens"}, [[{"ab": 0.1}, {"\n": 1}]]
+    assert suggest(remote(tiny_model, mock.url), "x;‸", min_confidence=0.5) == []
+    assert not isinstance(mock.requests[-1][0]["prompt"], str)
+
+
+def test_ollama_gets_our_own_prompt_and_the_gate_applies(ollama, tiny_model):
+    model = remote(tiny_model, ollama.url)
+    ollama.answers = [[{"a": 0.9}, {", ": 0.9}, {"b": 0.2}, {")\n": 1}]] * 2
+    assert suggest(model, "f(‸)\nlater") == ["a, b"]
+    assert suggest(model, "f(‸)\nlater", min_confidence=0.5) == ["a,"]
+    body = ollama.requests[-1][0]
+    assert body["prompt"] == "<|fim_prefix|><|fim_suffix|>later<|fim_middle|>f("
+    assert (body["model"], body["options"]["temperature"], model.caveat) == ("tiny:q8_0", 0, "")
+
+
+def test_ollamas_lone_model_is_used_only_if_it_is_named(ollama, tiny_model):
+    ollama.names = ["llama3.2:latest"]
+    with pytest.raises(SmolError, match=r"It has: llama3\.2:latest\. Pull it there, or set `endpointModel`"):
+        remote(tiny_model, ollama.url)
+    assert remote(tiny_model, ollama.url, endpoint_model="llama3.2").api.name == "llama3.2"
+
+
+@pytest.mark.parametrize(
+    ("about", "said"),
+    [
+        ({"model_info": {"tokenizer.ggml.eos_token_id": 128009}}, "whose tokenizer is not that of"),
+        ({"model_info": None, "remote_host": "https://cloud.invalid:443"}, "pass your code on to another host"),
+    ],
+)
+def test_a_model_that_ollama_cannot_run_for_us_is_refused(ollama, tiny_model, about, said):
+    ollama.about = about
+    with pytest.raises(SmolError, match=said):
+        remote(tiny_model, ollama.url)
+    assert ollama.requests == []
+
+
+def test_an_error_in_ollamas_stream_is_a_failure(ollama, tiny_model):
+    model = remote(tiny_model, ollama.url)
+    ollama.answers = ["error"]
+    with pytest.raises(SmolError, match="failed while answering"):
+        suggest(model, "x;‸")
+
+
+@pytest.mark.parametrize("kind", ["mock", "ollama"])
+def test_an_endpoint_without_log_probabilities_gets_one_warning(request, tiny_model, kind):
+    server = request.getfixturevalue(kind)
+    # An older Ollama ignores the field, where a strict server refuses it.
+    server.refused_fields, server.answers = {"logprobs"}, [[{"ab\n": 0.1}]]
+    with in_process() as editor:
+        editor.start({"model": tiny_model, "endpoint": server.url, "diskCache": False}).ready("x;‸")
+        assert editor.texts() == ["ab"]
+        (warning,) = editor.notifications("window/showMessage")
+        assert "gives no log-probabilities" in warning["message"]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.completion.engine import Engine
-from smol_lsp.inference.query import Passage
+from smol_lsp.inference.query import Passage, PromptPart
 from smol_lsp.inference.text.layout import Surroundings, lay_out
 from smol_lsp.models.bundle import Markup
 from smol_lsp.server.settings.schema import Settings
@@ -29,6 +29,17 @@ def test_the_suffix_comes_first_and_leaves_closers_out():
     assert "»x)\nbelow\n«" in prompt_for(query_at("above\nf(‸x)\nbelow\n"))
 
 
+def test_with_the_prefix_first_typing_and_enter_only_append():
+    model = ScriptedModel("x")
+    engine = Engine(model)
+    for typed in ("", "f(", "f(1)\ng("):
+        query = query_at(f"above = 123\n{typed}‸\nbelow\n", invoked=False, prompt_style="prefix-first")
+        parts = engine.complete(query, CancelFlag()).prompt
+        assert model.prompt_text.startswith("«<|fim_prefix|>»above = 123\n«<|fim_suffix|>»below\n«<|fim_middle|>»")
+        assert model.prompt_text.endswith("»" + typed)
+        assert "".join(part.text for part in parts) == model.prompt_text.replace("«", "").replace("»", "")
+
+
 def test_only_a_barely_begun_file_is_named():
     assert prompt_for(replace(query_at("‸", language="lua"), path="a/b.lua")).endswith("»-- a/b.lua\n")
     assert "b.py" not in prompt_for(replace(query_at(FILLER[:400] + "‸"), path="b.py"))
@@ -47,11 +58,11 @@ def test_code_like_the_cursors_is_brought_in(place):
     assert "handshake" not in prompt_for(replace(query, options=replace(query.options, without=frozenset({"similar"}))))
 
 
-@given(st.text(max_size=30), st.integers(0, 3000), st.integers(64, 700))
-def test_the_prompt_fits_its_budget_and_ends_at_the_cursor(unit, repeats, budget):
+@given(st.text(max_size=30), st.integers(0, 3000), st.integers(64, 700), st.sampled_from(["auto", "prefix-first"]))
+def test_the_prompt_fits_its_budget_and_ends_at_the_cursor(unit, repeats, budget, style):
     model, text = ScriptedModel("x"), unit.replace("‸", "") * repeats
     model.context_tokens = budget
-    Engine(model).complete(replace(query_at(f"{text}e‸{text}"), lead_in=text[:5000]), CancelFlag())
+    Engine(model).complete(replace(query_at(f"{text}e‸{text}", prompt_style=style), lead_in=text[:5000]), CancelFlag())
     assert 0 < len(model.prompts[0].tokens) <= budget
     assert model.prompt_text.endswith("e")
 
@@ -71,6 +82,7 @@ def test_the_start_moves_only_in_large_steps_while_typing():
 
 AROUND = Surroundings("file:///a.py", "a.py", "python", [Passage("file:///b.py", "b.py", "near")], "", "later\n", 1000)
 FIM = {"<|fim_prefix|>": 1, "<|fim_suffix|>": 2, "<|fim_middle|>": 3}
+DEEPSEEK = {f"<\uff5cfim▁{name}\uff5c>": token for token, name in enumerate(("begin", "hole", "end"), 1)}
 
 
 @pytest.mark.parametrize(
@@ -83,15 +95,23 @@ FIM = {"<|fim_prefix|>": 1, "<|fim_suffix|>": 2, "<|fim_middle|>": 3}
         (
             FIM | {"<|repo_name|>": 4, "<|file_sep|>": 5},
             "auto",
+            [0, 4, "workspace\n", 5, "b.py\nnear\n", 5, "a.py\n", 1, "above\n", 2, "later\n", 3],
+        ),
+        (
+            FIM | {"<|repo_name|>": 4, "<|file_sep|>": 5},
+            "suffix-first",
             [0, 4, "workspace\n", 5, "b.py\nnear\n", 5, "a.py\n", 1, 2, "later\n", 3],
         ),
+        ({"▁<PRE>": 1, "▁<SUF>": 2, "▁<MID>": 3}, "auto", [0, 1, 2, "later\n", 3, "near\n"]),
+        (DEEPSEEK, "auto", [0, 1, "near\nabove\n", 2, "later\n", 3]),
         ({"<s>": 6, "<e>": 7}, "chat", [6, "user\nContinue this text.", 7, 6, "assistant\nnear\n"]),
     ],
 )
 def test_the_layout_follows_the_tokenizers_markers(controls, style, expected):
     markup = Markup(controls, [0], ["<s>user\n", "<e><s>assistant\n"])
-    joined = []
-    for is_token, run in groupby(lay_out(markup, style, AROUND), lambda part: isinstance(part, int)):
+    layout, joined = lay_out(markup, style, AROUND), []
+    whole = [*layout.head, PromptPart("prefix", "above\n"), *layout.interlude] if layout.interlude else layout.head
+    for is_token, run in groupby(whole, lambda part: isinstance(part, int)):
         parts = list(run)
         joined += parts if is_token else filter(None, ["".join(part.text for part in parts)])
     assert joined == expected

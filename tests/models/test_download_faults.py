@@ -1,12 +1,16 @@
 """Each fault really happens, and ends in recovery or in one message with the cause and the fix."""
 
+import re
 import shutil
 import socket
 import ssl
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
+from support.editor import spawned
 from support.hub import REPOSITORY, Hub
 
 PULL = ("pull", REPOSITORY)
@@ -24,7 +28,8 @@ def dead_address():
 @pytest.mark.parametrize(
     ("step", "fault", "cause"),
     [
-        ("api", 403, "HTTP 403"),
+        ("api", 403, "(HTTP 403). Check the name"),
+        ("api", 404, "Check the name"),
         ("api", "silence", "stopped answering"),
         ("api", "page", "sign-in page"),
         ("head config.json", "silence", "stopped answering"),
@@ -40,7 +45,7 @@ def dead_address():
 def test_a_faulty_hub_is_named_and_the_next_try_works(step, fault, cause, hub, program, home):
     hub.faults[step] = fault
     message = program.fails(*PULL, **(IMPATIENT if fault in ("silence", "stall") else {}))
-    assert cause in message and hub.url in message and f"smol-lsp pull {REPOSITORY}" in message
+    assert cause in message and hub.url in message and "smol-lsp pull" not in message
     assert not list(home.rglob("manifest.json"))
     hub.faults.clear()
     assert "is ready" in program.succeeds(*PULL)
@@ -58,6 +63,33 @@ def test_no_network(program, dead_address):
 def test_offline_mode_is_named(program, hub):
     assert "HF_HUB_OFFLINE is set" in program.fails(*PULL, HF_HUB_OFFLINE="1")
     assert not hub.steps
+
+
+def test_offline_the_model_comes_from_hugging_faces_own_cache(program, hub):
+    fetch = f"from huggingface_hub import hf_hub_download as get; [get({REPOSITORY!r}, name) for name in sys.argv[1:]]"
+    names = [file.name for file in hub.folder.iterdir()]
+    subprocess.run([sys.executable, "-c", f"import sys; {fetch}", *names], env=program.environment, check=True)
+    hub.steps.clear()
+    assert "is ready" in program.succeeds(*PULL, HF_HUB_OFFLINE="1")
+    assert not hub.steps and list(Path(program.environment["HF_HOME"]).rglob("model.safetensors"))
+
+
+def test_a_refused_token_is_named(program, hub):
+    hub.faults["api"] = 401
+    assert "Check the name" in program.fails(*PULL)
+    message = program.fails(*PULL, HF_TOKEN="hf_madeup", HF_HUB_DISABLE_IMPLICIT_TOKEN="0")
+    assert "refused your Hugging Face token" in message and "hf_madeup" not in message
+
+
+def test_progress_only_rises_from_the_download_to_the_load(program):
+    with spawned("--model", REPOSITORY, "--device", "cpu", env=program.environment) as editor:
+        editor.start(capabilities={"window": {"workDoneProgress": True}}).ready("x = ‸")
+        editor.wait_for(lambda message: "'kind': 'end'" in str(message))
+    shown = [each["params"]["message"] for each in editor.messages if each.get("method") == "smol/status"]
+    downloaded = [int(share) for share in re.findall(r"MB\), (\d+)%", "\n".join(shown))]
+    bar = [each["value"]["percentage"] for each in editor.notifications("$/progress")[:-1]]
+    for shares in (downloaded, bar):
+        assert shares == sorted(shares) and len(set(shares)) > 1
 
 
 def test_a_kept_download_needs_no_network_even_for_another_precision(program, hub):

@@ -110,6 +110,20 @@ def test_a_config_gives_what_the_graph_leaves_open(name, config, tmp_path):
     assert model.context_tokens < 1024
 
 
+def test_an_export_with_external_data_loads_from_hugging_faces_cache(tmp_path):
+    """There, each file is a link to a blob, and the blobs lie in different folders."""
+    plain = write_export(tmp_path / "export")
+    snapshot, blobs = tmp_path / "snapshots/main", tmp_path / "blobs"
+    path = write_export(snapshot)
+    onnx.save(onnx.load(plain), path, save_as_external_data=True, location="model.onnx_data")
+    for number, file in enumerate([each for each in snapshot.rglob("*") if each.is_file()]):
+        (blobs / str(number)).mkdir(parents=True)
+        file.symlink_to(file.rename(blobs / str(number) / "blob"))
+    kv, ids = load(ModelConfig(str(path), "cpu")).model.kv, tuple(b"total = first")
+    logits = kv.extend(*kv.claim(ids), ids, 1, True, None)[-1].logits
+    np.testing.assert_allclose(logits, cold_logits(plain, ids)[: len(logits)], atol=1e-5)
+
+
 def test_a_changed_export_is_another_model(tmp_path):
     path = write_export(tmp_path / "export")
     before = load(ModelConfig(str(path), "cpu")).model.identity

@@ -30,6 +30,26 @@ def test_real_tokenizers_match_transformers(model):
     check(Tokenizer(*ensure_tokenizer(model)), json.loads((cases.RECORDED / f"{model}.json").read_text())["ids"])
 
 
+@pytest.mark.real_model
+@pytest.mark.parametrize("model", cases.REAL_MODELS)
+def test_a_gguf_that_names_no_splitting_rule_matches_too(model, tmp_path):
+    """Ollama's converter writes such files."""
+    folder, markup = ensure_tokenizer(model)
+    bpe = json.loads((folder / "tokenizer.json").read_text(encoding="utf-8"))["model"]
+    ids = bpe["vocab"] | markup.control_tokens
+    tokens = sorted(ids, key=ids.get)
+    fields = {
+        "model": "gpt2",
+        "pre": "default",
+        "tokens": tokens,
+        "token_type": [TokenType.CONTROL if each in markup.control_tokens else TokenType.NORMAL for each in tokens],
+        "merges": [merge if isinstance(merge, str) else " ".join(merge) for merge in bpe["merges"]],
+    }
+    definition = tokenizer_definition(lambda key: fields.get(key.removeprefix("tokenizer.ggml.")))
+    tokenizer = Tokenizer(tmp_path, write_tokenizer(definition, None, len(tokens), tmp_path))
+    check(tokenizer, json.loads((cases.RECORDED / f"{model}.json").read_text())["ids"])
+
+
 def as_tokenizer_json(normalizer, pre_tokenizer):
     flags = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False, "special": True}
     single = [{"SpecialToken": {"id": "<s>", "type_id": 0}}, {"Sequence": {"id": "A", "type_id": 0}}]
@@ -86,3 +106,12 @@ def test_byte_fallback_tokenizers_match_sentencepiece(style, tmp_path):
     check(tokenizer, SENTENCE_PIECE["ids"])
     assert tokenizer.spell(tokenizer.encode("\x00")) == b"\x00"
     assert markup.start_ids == [1]
+
+
+def test_code_llamas_markers_are_control_tokens(tmp_path):
+    definition = as_gguf()
+    markers = {name: len(PIECES) + index for index, name in enumerate(("▁<PRE>", "▁<SUF>", "▁<MID>", "▁<EOT>"))}
+    definition["model"]["vocab"] |= markers
+    markup = write_tokenizer(definition, None, len(PIECES) + len(markers), tmp_path)
+    assert markers.items() <= markup.control_tokens.items()
+    assert Tokenizer(tmp_path, markup).spell(list(markers.values())) == b""

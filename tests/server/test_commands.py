@@ -9,10 +9,13 @@ from importlib import metadata
 import pytest
 
 from smol_lsp.inference.loading import loader
+from smol_lsp.models.errors import describe
+from smol_lsp.server.arguments import parse
 from smol_lsp.server.cli import main
 from smol_lsp.server.measure import typist
 from smol_lsp.server.measure.tasks import auto_closers
-from smol_lsp.server.terminal import printable
+from smol_lsp.server.settings.schema import SCHEMA
+from smol_lsp.server.terminal import print_table, printable
 from support.editor import COMMAND
 from support.scripted import ScriptedModel
 
@@ -218,3 +221,62 @@ def test_the_real_model_completes_from_the_command_line():
     text = "def mean(values):\n    return sum(val"
     done = subprocess.run([*COMMAND, "complete", "-", "--no-disk-cache"], input=text, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "ues) / len(values)\n")
+
+
+COMMANDS = ["complete", "pull", "models", "cache", "doctor", "eval", "bench"]
+
+
+@pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)])
+def test_help_fits_a_screen_and_its_example_is_a_valid_command(capsys, monkeypatch, command):
+    monkeypatch.setenv("COLUMNS", "80")
+    with pytest.raises(SystemExit, match="0"):
+        main([*command, "--help"])
+    lines = capsys.readouterr().out.splitlines()
+    assert len(lines) < 24 and max(map(len, lines)) <= 80
+    (example,) = (line.partition(" < ")[0].split()[2:] for line in lines if line.startswith("Example: smol-lsp "))
+    assert parse(example).command == (command or ["complete"])[0]
+
+
+@pytest.mark.parametrize("command", [["--stdio"], ["complete", "-"], ["eval", "."], ["cache"], ["pull"]])
+def test_every_setting_is_listed_and_taken_before_or_after_the_command(capsys, command):
+    with pytest.raises(SystemExit, match="0"):
+        main([*command, "--help-settings"])
+    listed = [line.split() for line in capsys.readouterr().out.splitlines() if line.startswith("--")]
+    flags = []
+    for flag, value in listed:
+        flags += [value] if flag.endswith(",") else [flag, value.split("|")[0].replace("VALUE", "1")]
+    for arguments in ([*command, *flags], [*flags, "--verbose", *command]):
+        assert SCHEMA.keys() <= vars(parse(arguments)).keys()
+    assert parse(["--verbose", *command]).verbose and parse([*command, "--verbose"]).verbose
+
+
+def test_a_usage_error_is_two_lines(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["eval", "--mode", "some"])
+    assert len(capsys.readouterr().err.splitlines()) == 2
+
+
+def test_a_pipe_gets_a_tables_whole_headings(capsys):
+    headings = [f"heading{number}" for number in range(20)]
+    print_table(headings, [["[b]1[/b]"] * 20])
+    assert [line.split() for line in capsys.readouterr().out.splitlines()] == [headings, ["[b]1[/b]"] * 20]
+
+
+def test_standard_input_can_stand_for_a_file(run, model, tmp_path, monkeypatch):
+    for name in ("draft.lua", ".env"):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"x = ")))
+        status, _, said = run("complete", "-", "--path", tmp_path / name)
+    assert model.prompt_text.endswith("draft.lua\nx = ") and "»-- " in model.prompt_text
+    assert status == 1 and "looks like a secret" in said
+
+
+@pytest.mark.parametrize("name", ["tasks.JSONL", "TASKS.JSONL.GZ"])
+def test_a_task_files_ending_may_be_in_capitals(run, model, tmp_path, name):
+    task = json.dumps({"prompt": "x = (", "canonical_solution": "values) / 2\n", "suffix": ""}).encode()
+    (tmp_path / name).write_bytes(gzip.compress(task) if name.endswith("GZ") else task)
+    assert json.loads(run("eval", tmp_path / name, "--json")[1])["results"][0]["exactMatch"] == 1
+
+
+def test_a_missing_windows_library_is_named():
+    error = ImportError("DLL load failed while importing onnxruntime_pybind11_state: Das Modul wurde nicht gefunden.")
+    assert "Visual C++ Redistributable" in describe(error)

@@ -4,12 +4,13 @@ import json
 from pathlib import Path
 from typing import Any
 
+from smol_lsp.models import catalog
 from smol_lsp.server.settings.schema import SCHEMA
 
 MANIFEST = Path(__file__).resolve().parents[1] / "package.json"
 
 # A cloned repository must not choose what runs, or where source text goes.
-_MACHINE_ONLY = ("serverPath", "model", "endpoint")
+_MACHINE_ONLY = ("serverPath", "model", "endpoint", "endpointModel")
 _EXTENSION_ONLY = {
     "serverPath": {
         "type": "string",
@@ -33,6 +34,9 @@ def _property(name: str, schema: dict[str, Any]) -> dict[str, Any]:
         entry["type"] = [schema["type"], "null"]
     if schema["type"] == "array":
         entry["items"] = {"type": "string"}
+    if name == "model":
+        # The extension offers these while the server is down.
+        entry["examples"] = [model.name for model in catalog.entries()]
     return entry
 
 

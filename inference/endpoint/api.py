@@ -1,0 +1,48 @@
+"""What a RemoteModel needs from a server's API, and the prompt for a server that takes only text."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Protocol
+
+from smol_lsp.inference.cancel import CancelFlag
+from smol_lsp.inference.endpoint.chunks import Chunk
+from smol_lsp.inference.query import Options
+from smol_lsp.inference.tokens.tokenizer import Tokenizer
+
+# The most that OpenAI's API allows.
+RIVALS = 5
+SAMPLE = "def area(width, height):\n    return width * height  # größe 42\n"
+
+
+class Api(Protocol):
+    # The server's name for the model.
+    name: str
+
+    def try_out(self, cancel: CancelFlag) -> list[Chunk]:
+        """Checks that the server runs the model, and gives the start of its answer to SAMPLE."""
+
+    def chunks(self, tokens: tuple[int, ...], options: Options, cancel: CancelFlag) -> Iterator[Chunk]: ...
+
+
+def as_text(tokens: tuple[int, ...], tokenizer: Tokenizer) -> str:
+    controls, start = tokenizer.markup.control_tokens, tuple(tokenizer.markup.start_ids)
+    names = {token: name for name, token in controls.items()}
+    # The server puts these in front of any text by itself.
+    tokens = tokens[len(start) :] if tokens[: len(start)] == start else tokens
+    parts = []
+    for is_control, run in groupby(tokens, key=names.__contains__):
+        if is_control:
+            parts += [names[token] for token in run]
+            continue
+        text = tokenizer.spell(list(run)).decode(errors="ignore")
+        # The server would take a marker's spelling in the document for the marker.
+        for name in controls:
+            text = text.replace(name, f"{name[0]} {name[1:]}")
+        parts.append(text)
+    return "".join(parts)
+
+
+def wrong_model(served: str, model: str) -> str:
+    return (
+        f"The endpoint runs {served}, whose tokenizer is not that of {model}. Set `model` to the model that it serves."
+    )
