@@ -1,11 +1,12 @@
 // The commands, and the status bar's menu of them.
 
 import * as vscode from "vscode";
+import { OPEN_SETTINGS, RESTART, tell } from "./problems";
 import { run } from "./programs";
 import { PromptView } from "./promptView";
 import type { Server } from "./server";
-import { change, disabledLanguages, serverSettings, toggleLanguage } from "./settings";
-import type { StatusBar } from "./statusBar";
+import { catalogNames, change, disabledLanguages, serverSettings, toggleLanguage } from "./settings";
+import { servedDocument, type StatusBar } from "./statusBar";
 
 interface CatalogEntry {
   name: string;
@@ -28,17 +29,20 @@ export function registerCommands(
   const promptView = new PromptView(server);
   const commands: Record<string, () => unknown> = {
     menu: () => showMenu(server, statusBar),
-    toggle: () => change("enabled", isOff(statusBar)),
+    toggle: () => change("enabled", statusBar.isOff),
     toggleLanguage: async () => {
-      const language = vscode.window.activeTextEditor?.document.languageId;
+      const language = servedDocument()?.languageId;
       if (language) {
         await toggleLanguage(language);
       }
     },
-    dismiss: () => dismiss(server),
+    dismiss: () => server.suggestions.dismiss(),
+    trigger: () => trigger(server, statusBar),
     showPrompt: () => promptView.show(),
-    explain: async () => void vscode.window.showInformationMessage(`smol-lsp: ${await explanation(server, statusBar)}`),
-    pickModel: () => pickModel(server, statusBar.status.model),
+    explain: async () => {
+      tell(await explanation(server, statusBar), {}, vscode.window.showInformationMessage);
+    },
+    pickModel: () => pickModel(server, statusBar.status.model, catalogNames(extension)),
     restart: () => server.restart(),
     doctor: () => runDoctor(server, serverSettings(extension), log),
     showLog: () => {
@@ -50,68 +54,84 @@ export function registerCommands(
   return [promptView, ...Object.entries(commands).map(register)];
 }
 
+/** It opens at once, whatever the server does. The explanation is filled in when it comes. */
 async function showMenu(server: Server, statusBar: StatusBar): Promise<void> {
-  const language = vscode.window.activeTextEditor?.document.languageId;
+  const language = servedDocument()?.languageId;
   const turn = (off: boolean) => `Turn suggestions ${off ? "on" : "off"}`;
   const forLanguage = (id: string) => ({
     label: `${turn(disabledLanguages().includes(id))} for ${id}`,
     command: "toggleLanguage",
   });
-  const choice = await vscode.window.showQuickPick(
-    [
-      { label: turn(isOff(statusBar)), command: "toggle" },
-      ...(language ? [forLanguage(language)] : []),
-      { label: "Explain the last request", detail: await explanation(server, statusBar), command: "explain" },
-      { label: "Show the last prompt", command: "showPrompt" },
-      { label: "Pick a model", description: statusBar.status.model, command: "pickModel" },
-      { label: server.program() ? "Restart the server" : "Set up the server", command: "restart" },
-      { label: "Run doctor", command: "doctor" },
-      { label: "Show the log", command: "showLog" },
-      { label: "Open settings", command: "openSettings" },
-    ],
-    { title: "smol-lsp" },
-  );
-  if (choice) {
-    await vscode.commands.executeCommand(`smol.${choice.command}`);
-  }
-}
-
-/** The server's word counts too, as its config.toml can turn it off. */
-function isOff(statusBar: StatusBar): boolean {
-  return statusBar.status.state === "off" || vscode.workspace.getConfiguration().get("smol.enabled") === false;
+  const items = (detail: string) => [
+    { label: turn(statusBar.isOff), command: "toggle" },
+    ...(language ? [forLanguage(language)] : []),
+    { label: "Explain the last request", detail, command: "explain" },
+    { label: "Show the last prompt", command: "showPrompt" },
+    { label: "Pick a model", description: statusBar.status.model, command: "pickModel" },
+    { label: server.program() ? "Restart the server" : "Set up the server", command: "restart" },
+    { label: "Run doctor", command: "doctor" },
+    { label: "Show the log", command: "showLog" },
+    { label: "Open settings", command: "openSettings" },
+  ];
+  const menu = vscode.window.createQuickPick<vscode.QuickPickItem & { command: string }>();
+  menu.title = "smol-lsp";
+  menu.items = items("Asking the server…");
+  menu.onDidHide(() => {
+    menu.dispose();
+  });
+  menu.onDidAccept(() => {
+    const [choice] = menu.selectedItems;
+    menu.hide();
+    if (choice) {
+      void vscode.commands.executeCommand(`smol.${choice.command}`);
+    }
+  });
+  menu.show();
+  const explained = items(await explanation(server, statusBar));
+  const active = menu.activeItems[0]?.command;
+  menu.items = explained;
+  menu.activeItems = explained.filter(({ command }) => command === active);
 }
 
 async function explanation(server: Server, statusBar: StatusBar): Promise<string> {
-  if (!server.running || statusBar.status.state === "error") {
+  const answer = await server.ask<Explanation>("smol/explain");
+  if (statusBar.isHung) {
+    return "The server is not answering.";
+  }
+  if (!answer || statusBar.status.state === "error") {
     return statusBar.status.message;
   }
   const editorSettings = vscode.workspace.getConfiguration("editor", vscode.window.activeTextEditor?.document);
   if (editorSettings.get("inlineSuggest.enabled") === false) {
     return "VS Code asks for no suggestions while you type. Turn on the setting editor.inlineSuggest.enabled.";
   }
-  const { message, nextEdit } = await server.running.sendRequest<Explanation>("smol/explain", {});
+  const { message, nextEdit } = answer;
   return nextEdit && nextEdit.reason !== "no request" ? `${message} Next edit: ${nextEdit.message}` : message;
 }
 
-/** VS Code tells no extension that ghost text was dismissed, so Esc comes here. */
-async function dismiss(server: Server): Promise<void> {
-  const editor = vscode.window.activeTextEditor;
-  const client = server.running;
-  if (editor && client) {
-    const place = client.code2ProtocolConverter.asTextDocumentPositionParams(editor.document, editor.selection.active);
-    void client.sendNotification("smol/dismissed", place);
+/** Other extensions' ghost text is asked for too. Where ours can't come, this says why. */
+async function trigger(server: Server, statusBar: StatusBar): Promise<void> {
+  const asked = vscode.commands.executeCommand("editor.action.inlineSuggest.trigger");
+  if (statusBar.isOff) {
+    tell("Suggestions are off.", { "Turn On": () => change("enabled", true) });
+  } else if (statusBar.isHung) {
+    tell("The server is not answering.", RESTART);
+  } else if (["error", "not installed"].includes(statusBar.status.state)) {
+    server.problems.repeat();
+  } else if (statusBar.offHere) {
+    tell(statusBar.offHere.message, OPEN_SETTINGS);
   }
-  await vscode.commands.executeCommand("editor.action.inlineSuggest.hide");
-  server.nextEdit.ghostDismissed();
+  await asked;
 }
 
-async function pickModel(server: Server, current: string | undefined): Promise<void> {
-  const catalog = (await server.running?.sendRequest<CatalogEntry[]>("smol/models", {})) ?? [];
+async function pickModel(server: Server, current: string | undefined, names: string[]): Promise<void> {
+  const catalog = await server.ask<CatalogEntry[]>("smol/models");
   const another = { label: "Another model…", description: "a Hugging Face id, a folder or a GGUF file" };
-  const listed = catalog.map(({ name, repository, licence }) => ({
+  const described = catalog?.map(({ name, repository, licence }) => ({
     label: name,
     description: `${repository}, ${licence}${name === current ? " (in use)" : ""}`,
   }));
+  const listed = described ?? names.map((label) => ({ label }));
   const choice = await vscode.window.showQuickPick([...listed, another], { title: "smol-lsp: pick a model" });
   const model = choice === another ? await vscode.window.showInputBox({ prompt: another.description }) : choice?.label;
   if (model?.trim()) {
@@ -125,9 +145,9 @@ async function runDoctor(server: Server, settings: Record<string, unknown>, log:
     await server.restart();
     return;
   }
-  const flags = ["model", "device", "precision", "endpoint"]
+  const flags = ["model", "device", "precision", "endpoint", "endpointModel"]
     .filter((name) => settings[name])
-    .map((name) => `--${name}=${String(settings[name])}`);
+    .map((name) => `--${name.replace(/[A-Z]/g, "-$&").toLowerCase()}=${String(settings[name])}`);
   log.show();
   await vscode.window.withProgress({ location: vscode.ProgressLocation.Window, title: "smol-lsp doctor" }, () =>
     run(program, ["doctor", ...flags], log.info.bind(log)),

@@ -5,21 +5,13 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as vscode from "vscode";
-import { findProgram, IS_WINDOWS, isProgram, run } from "./programs";
-
-const PYTHONS = ["python3", "python", "python3.13", "python3.12", "python3.11", "py"];
-const VERSION_CHECK = "import sys; sys.exit(sys.version_info < (3, 11))";
-
-interface Step {
-  program: string;
-  args: string[];
-  fix: string;
-}
+import { commands, isProgress, MESSAGES, script, type Stage } from "./installPlan";
+import { IS_WINDOWS, isProgram, run } from "./programs";
 
 export class OwnServer {
   private readonly folder: string;
   private readonly wheel: string;
-  /** Written last, with the wheel's hash, so an interrupted or older install is never started. */
+  /** Written last, with the wheel's hash, so that an install which was cut short is never started. */
   private readonly receipt: string;
 
   constructor(
@@ -32,19 +24,28 @@ export class OwnServer {
     this.receipt = join(this.folder, "wheel.sha256");
   }
 
-  get wasInstalled(): boolean {
-    return existsSync(this.receipt);
-  }
-
+  /** Nothing also where the Python that it was made from has gone. */
   find(): string | undefined {
-    const program = this.script("smol-lsp");
-    const isCurrent = this.wasInstalled && readFileSync(this.receipt, "utf8") === this.wheelHash();
-    return isCurrent && isProgram(program) ? program : undefined;
+    const isInstalled = existsSync(this.receipt) && isProgram(script(this.folder, "python"));
+    return isInstalled ? script(this.folder, "smol-lsp") : undefined;
   }
 
-  /** Throws an error whose message says what to do. */
-  async install(withCuda: boolean): Promise<void> {
-    const options = { location: vscode.ProgressLocation.Notification, title: "Installing smol-lsp", cancellable: true };
+  get isOutdated(): boolean {
+    return readFileSync(this.receipt, "utf8") !== this.wheelHash();
+  }
+
+  /** Both throw an error whose message says what to do. */
+  install(withCuda: boolean): Promise<void> {
+    return this.run("Installing smol-lsp", ["create", "install"], withCuda);
+  }
+
+  /** The packages that it depends on stay, NVIDIA's among them, so this downloads little. */
+  update(): Promise<void> {
+    return this.run("Updating smol-lsp", ["update"], false);
+  }
+
+  private async run(title: string, stages: Stage[], withCuda: boolean): Promise<void> {
+    const options = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
     await vscode.window.withProgress(options, async (progress, token) => {
       const abort = new AbortController();
       token.onCancellationRequested(() => {
@@ -52,13 +53,19 @@ export class OwnServer {
       });
       const onLine = (line: string) => {
         this.log.info(line);
-        progress.report({ message: line.trim().slice(0, 80) });
+        if (isProgress(line)) {
+          progress.report({ message: line.trim().slice(0, 80) });
+        }
       };
-      const steps = await this.steps(this.wheel + (withCuda ? "[cuda]" : ""));
-      await this.remove();
-      for (const { program, args, fix } of steps) {
-        if (!(await run(program, args, onLine, abort.signal))) {
-          throw new Error(abort.signal.aborted ? "The install was cancelled." : `The install failed. ${fix}`);
+      for (const stage of stages) {
+        const steps = await commands(stage, this.folder, this.wheel + (withCuda ? "[cuda]" : ""));
+        if (stage === "create") {
+          await this.remove();
+        }
+        for (const { program, args } of steps) {
+          if (!(await run(program, args, onLine, abort.signal))) {
+            throw new Error(abort.signal.aborted ? `${title} was cancelled.` : MESSAGES[stage]);
+          }
         }
       }
       await writeFile(this.receipt, this.wheelHash());
@@ -74,36 +81,6 @@ export class OwnServer {
       await rename(this.folder, doomed).catch((error: unknown) => Promise.reject(IS_WINDOWS ? inUse : (error as Error)));
     }
     await rm(doomed, { recursive: true, force: true });
-  }
-
-  private async steps(requirement: string): Promise<Step[]> {
-    const fix = "It downloads Python packages: check the network, HTTPS_PROXY and the free disk space, then try again.";
-    const python = this.script("python");
-    const uv = findProgram("uv");
-    if (uv) {
-      return [
-        { program: uv, args: ["venv", "--no-project", "--python", ">=3.11", this.folder], fix },
-        { program: uv, args: ["pip", "install", "--python", python, requirement], fix },
-      ];
-    }
-    const venvFix = "Python could not make a virtual environment. Install python3-venv or uv, then try again.";
-    return [
-      { program: await this.findPython(), args: ["-I", "-m", "venv", this.folder], fix: venvFix },
-      { program: python, args: ["-I", "-m", "pip", "install", "--no-input", requirement], fix },
-    ];
-  }
-
-  private async findPython(): Promise<string> {
-    for (const python of PYTHONS.map(findProgram)) {
-      if (python && (await run(python, ["-I", "-c", VERSION_CHECK], this.log.info.bind(this.log)))) {
-        return python;
-      }
-    }
-    throw new Error("The install needs uv, or Python 3.11 or later, on the PATH. Install one and restart VS Code.");
-  }
-
-  private script(name: string): string {
-    return IS_WINDOWS ? join(this.folder, "Scripts", `${name}.exe`) : join(this.folder, "bin", name);
   }
 
   private wheelHash(): string {

@@ -13,8 +13,8 @@ export class PromptView implements vscode.TextDocumentContentProvider, vscode.Di
   constructor(private readonly server: Server) {}
 
   async provideTextDocumentContent(): Promise<string> {
-    const prompt = await this.server.running?.sendRequest<{ text: string }>("smol/prompt", {});
-    return prompt?.text ?? "The server is not running.";
+    const prompt = await this.server.ask<{ text: string }>("smol/prompt");
+    return prompt?.text ?? "The server is not running, or is not answering.";
   }
 
   async show(): Promise<void> {

@@ -1,22 +1,21 @@
 // Finds, starts and stops the server, and offers a fix when it can't.
 
 import * as vscode from "vscode";
-import { DidChangeConfigurationNotification, type LanguageClient } from "vscode-languageclient/node";
-import { AskAgain } from "./askAgain";
-import { createClient, STOPPED } from "./client";
-import { NextEdit } from "./nextEdit";
+import { DidChangeConfigurationNotification, type Middleware } from "vscode-languageclient/node";
+import { Connection } from "./connection";
+import { installOffers, MESSAGES } from "./installPlan";
 import { OwnServer } from "./ownServer";
+import { Problems, RESTART, SET_THE_PATH, SHOW_THE_LOG, tell } from "./problems";
 import { findProgram } from "./programs";
 import { SECTION, serverPath, serverSettings } from "./settings";
-import type { StatusBar } from "./statusBar";
-
-type Choices = Record<string, () => unknown>;
+import { type DocumentState, servedDocument, type Status, type StatusBar } from "./statusBar";
+import { Suggestions } from "./suggestions";
 
 export class Server {
-  private client?: LanguageClient;
-  readonly nextEdit = new NextEdit(() => this.running);
+  readonly suggestions: Suggestions;
+  readonly problems: Problems;
+  private connection?: Connection;
   private readonly own: OwnServer;
-  private readonly askAgain: AskAgain;
   private queue = Promise.resolve();
 
   constructor(
@@ -25,16 +24,17 @@ export class Server {
     private readonly log: vscode.LogOutputChannel,
   ) {
     this.own = new OwnServer(context, log);
-    this.askAgain = new AskAgain(context.extension.id);
-    context.subscriptions.push(this.askAgain, this.nextEdit);
-  }
-
-  get running(): LanguageClient | undefined {
-    return this.client?.isRunning() ? this.client : undefined;
+    this.problems = new Problems(statusBar);
+    this.suggestions = new Suggestions(context.extension.id, () => this.connection, statusBar);
+    context.subscriptions.push(this.suggestions);
   }
 
   program(): string | undefined {
     return serverPath() ? findProgram(serverPath()) : (findProgram("smol-lsp") ?? this.own.find());
+  }
+
+  async ask<Answer>(method: string, params?: object): Promise<Answer | undefined> {
+    return this.connection?.ask<Answer>(method, params);
   }
 
   restart(): Promise<void> {
@@ -42,73 +42,116 @@ export class Server {
   }
 
   async stop(): Promise<void> {
-    const client = this.running;
-    this.client = undefined;
-    // A server that won't shut down is killed by the client, which then rejects.
-    await client?.dispose().catch(() => undefined);
+    const connection = this.connection;
+    this.connection = undefined;
+    await connection?.stop();
   }
 
   async sendSettings(): Promise<void> {
-    const settings = { [SECTION]: serverSettings(this.context.extension) };
-    await this.running?.sendNotification(DidChangeConfigurationNotification.type, { settings });
+    this.problems.forget();
+    const client = this.connection?.client;
+    if (client?.isRunning()) {
+      const settings = { [SECTION]: serverSettings(this.context.extension) };
+      await client.sendNotification(DidChangeConfigurationNotification.type, { settings });
+    }
+  }
+
+  /** Only the server knows whether the active document is excluded. */
+  async checkDocument(): Promise<void> {
+    this.statusBar.draw();
+    const document = servedDocument();
+    if (document && this.connection) {
+      const uri = this.connection.client.code2ProtocolConverter.asUri(document.uri);
+      this.statusBar.setDocumentState(document, await this.ask<DocumentState>("smol/documentState", { uri }));
+    }
   }
 
   /** Overlapping starts would leave two servers, and overlapping installs a broken one. */
   private inTurn(work: () => Promise<void>): Promise<void> {
     this.queue = this.queue.then(work).catch((error: unknown) => {
-      this.fail(error instanceof Error ? error.message : String(error), {
-        "Try Again": () => this.restart(),
-        "Show the Log": () => vscode.commands.executeCommand("smol.showLog"),
-      });
+      this.problems.report("error", messageOf(error), { "Try Again": () => this.inTurn(work), ...SHOW_THE_LOG });
     });
     return this.queue;
   }
 
   private async start(): Promise<void> {
+    this.statusBar.setHung(false);
+    this.statusBar.update({ state: "loading", message: "Starting the server." });
+    this.problems.forget();
     await this.stop();
-    this.askAgain.setReady(false);
+    this.suggestions.followState("loading");
     const program = this.program();
     if (!program) {
       this.offerServer();
       return;
     }
+    if (program === this.own.find() && this.own.isOutdated) {
+      await this.own.update().catch((error: unknown) => {
+        tell(messageOf(error), { "Try Again": () => this.restart(), ...SHOW_THE_LOG });
+      });
+    }
     this.log.info(`Starting ${program}`);
-    this.statusBar.update({ state: "loading", message: "Starting the server." });
-    this.client = createClient(program, this.context.extension, this.statusBar, this.askAgain, this.nextEdit, this.log);
-    await this.client.start().catch(() => Promise.reject(new Error(STOPPED)));
+    this.connection = this.connect(program);
+    this.connection.start();
+  }
+
+  private connect(program: string): Connection {
+    const middleware: Middleware = {
+      workspace: { configuration: ({ items }) => items.map(() => serverSettings(this.context.extension)) },
+      provideInlineCompletionItems: this.suggestions.provide,
+    };
+    const connection = new Connection(program, middleware, this.log, {
+      onStopped: () => {
+        this.suggestions.followState("error");
+        const doctor = { "Run Doctor": () => vscode.commands.executeCommand("smol.doctor") };
+        this.problems.report("error", "The server stopped.", { ...RESTART, ...doctor });
+      },
+      onHung: (isHung) => {
+        if (isHung && !this.statusBar.isHung) {
+          tell("The server is not answering.", RESTART);
+        }
+        this.statusBar.setHung(isHung);
+      },
+    });
+    this.suggestions.attach(connection.client);
+    connection.client.onNotification("smol/status", (status: Status) => {
+      if (connection === this.connection) {
+        const isNewState = status.state !== this.statusBar.status.state;
+        this.problems.follow(status);
+        this.suggestions.followState(status.state);
+        if (isNewState) {
+          void this.checkDocument();
+        }
+      }
+    });
+    return connection;
   }
 
   private offerServer(): void {
-    const setPath = {
-      "Set the Path": () => vscode.commands.executeCommand("workbench.action.openSettings", `${SECTION}.serverPath`),
-    };
+    const install = installOffers();
     if (serverPath()) {
-      this.fail(`There is no program at ${serverPath()}. Correct or clear the setting smol.serverPath.`, setPath);
-      return;
+      const problem = `There is no program at ${serverPath()}. Correct or clear the setting smol.serverPath.`;
+      this.problems.report("error", problem, SET_THE_PATH);
+    } else if (install) {
+      const buttons = install.offers.map(({ label, withCuda }) => [label, () => this.install(withCuda)] as const);
+      const offer = `Install the server into the extension's own storage? ${install.size}`;
+      this.problems.report("not installed", offer, { ...Object.fromEntries(buttons), ...SET_THE_PATH });
+    } else {
+      this.problems.report("error", MESSAGES.unsupported, SET_THE_PATH);
     }
-    const problem = this.own.wasInstalled ? "The server needs an update." : "The server is not installed.";
-    this.fail(`${problem} Install it into the extension's own storage? This downloads its Python packages.`, {
-      ...(findProgram("nvidia-smi") ? { "Install with CUDA": () => this.install(true) } : {}),
-      Install: () => this.install(false),
-      ...setPath,
-    });
   }
 
   private install(withCuda: boolean): Promise<void> {
     return this.inTurn(async () => {
       if (!this.own.find()) {
-        this.statusBar.update({ state: "downloading", message: "Installing the server." });
+        this.statusBar.update({ state: "installing", message: "Installing the server." });
         await this.own.install(withCuda);
       }
       await this.start();
     });
   }
+}
 
-  private fail(message: string, choices: Choices): void {
-    this.log.warn(message);
-    this.statusBar.update({ state: "error", message });
-    void vscode.window
-      .showWarningMessage(`smol-lsp: ${message}`, ...Object.keys(choices))
-      .then((choice) => choice && choices[choice]?.());
-  }
+function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
 }

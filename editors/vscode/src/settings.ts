@@ -5,7 +5,7 @@ import * as vscode from "vscode";
 export const SECTION = "smol";
 
 interface Manifest {
-  contributes: { configuration: { properties: Record<string, { scope: string; type: unknown }> } };
+  contributes: { configuration: { properties: Record<string, { scope: string; type: unknown; examples?: string[] }> } };
 }
 
 /** Only what the user set: the manifest's defaults would override the server's own config.toml. */
@@ -21,6 +21,10 @@ export function serverSettings(extension: vscode.Extension<unknown>): Record<str
     }
   }
   return values;
+}
+
+export function catalogNames(extension: vscode.Extension<unknown>): string[] {
+  return (extension.packageJSON as Manifest).contributes.configuration.properties[`${SECTION}.model`]?.examples ?? [];
 }
 
 export function serverPath(): string {
