@@ -1,9 +1,12 @@
-"""The extension's settings page says what the server's SCHEMA says."""
+"""The extension's settings page and the installers say what the server's own files say."""
 
 import json
 import runpy
+import tomllib
 
+import pytest
 from editors.drivers.manual import REPOSITORY
+from packaging.requirements import Requirement
 
 from smol_lsp.server.settings.schema import SCHEMA
 
@@ -26,4 +29,30 @@ def test_every_part_of_the_schema_reaches_the_manifest():
 
 
 def test_a_workspace_cannot_set_the_program_the_model_or_the_endpoint():
-    assert {PROPERTIES[f"smol.{name}"]["scope"] for name in ("serverPath", "model", "endpoint")} == {"machine"}
+    assert {PROPERTIES[f"smol.{name}"]["scope"] for name in ("serverPath", "model", "endpoint", "endpointModel")} == {
+        "machine"
+    }
+
+
+PROJECT = tomllib.loads((REPOSITORY / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+
+
+def test_the_installers_take_the_pythons_that_the_project_takes():
+    assert json.loads((REPOSITORY / "editors/install.json").read_text())["python"] == PROJECT["requires-python"]
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "runtime"),
+    [
+        ("linux", "x86_64", "onnxruntime-gpu"),
+        ("win32", "AMD64", "onnxruntime-gpu"),
+        ("linux", "aarch64", "onnxruntime"),
+        ("win32", "ARM64", "onnxruntime"),
+        ("darwin", "arm64", "onnxruntime"),
+    ],
+)
+def test_each_platform_gets_one_runtime_even_with_the_cuda_extra(system, machine, runtime):
+    platform = {"sys_platform": system, "platform_machine": machine}
+    listed = map(Requirement, [*PROJECT["dependencies"], *PROJECT["optional-dependencies"]["cuda"]])
+    names = {each.name for each in listed if each.marker is None or each.marker.evaluate(platform)}
+    assert names & {"onnxruntime", "onnxruntime-gpu"} == {runtime}

@@ -16,7 +16,7 @@ AROUND_CLOSER = ["yellow_items, tax_rate", " + shipping"]
 def shared_editor(tmp_path_factory, request):
     neovim.neovim_program()
     # On, as it would be for another server: nothing may be drawn twice.
-    init = "vim.lsp.inline_completion.enable()\n" + snippet("Neovim", "lua")
+    init = "vim.lsp.inline_completion.enable()\n" + snippet("Without a plugin manager", "lua")
     with neovim.running(init, tmp_path_factory.mktemp("nvim"), request.getfixturevalue("with_model")) as editor:
         yield editor
 

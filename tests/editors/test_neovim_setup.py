@@ -2,14 +2,17 @@
 
 import shutil
 import subprocess
+import sys
 
 import pytest
-from editors.drivers import neovim
+from editors.drivers import neovim, sample, terminal
 from editors.drivers.manual import REPOSITORY, snippet
 from editors.drivers.requirements import program
-from editors.drivers.waiting import containing, until
+from editors.drivers.waiting import containing, until, until_after
 
 pytestmark = pytest.mark.real_model
+
+WITHOUT_A_MANAGER = snippet("Without a plugin manager", "lua")
 
 
 def health(nvim):
@@ -18,17 +21,80 @@ def health(nvim):
     return "\n".join(nvim.lines())
 
 
-def test_vim_pack_loads_it_from_the_subfolder(tmp_path, bare_machine):
-    clone = tmp_path / "clone"
-    shutil.copytree(REPOSITORY / "editors/nvim", clone / "editors/nvim")
+def commit_all(clone):
     git = [program("git"), "-C", clone, "-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
-    for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Add the plugin"]):
+    for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Change"]):
         subprocess.run([*git, *arguments], check=True, capture_output=True)
-    agree = "vim.fn.confirm = function() return 1 end\n"
-    with neovim.running(agree + snippet("With vim.pack", "lua", clone), tmp_path, bare_machine) as nvim:
-        assert nvim.lua("return vim.fn.exists(':Smol')") == 2
-        nvim.command("help smol-keys")
-        assert nvim.lua("return vim.fn.expand('%:p')").endswith("opt/smol-lsp/editors/nvim/doc/smol.txt")
+
+
+def test_the_plugin_installs_updates_and_removes_its_own_server(tmp_path, bare_machine, with_model):
+    clone = tmp_path / "smol-lsp"
+    for name in ("editors/nvim", "inference", "models", "server"):
+        shutil.copytree(REPOSITORY / name, clone / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("editors/install.json", "pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(REPOSITORY / name, clone / name)
+    commit_all(clone)
+    (tmp_path / "init.lua").write_text(snippet("Neovim", "lua", clone))
+    (tmp_path / "totals.py").write_text(sample.TEXT)
+    homes = {f"XDG_{kind}_HOME": str(tmp_path / kind.lower()) for kind in ("CONFIG", "DATA", "STATE")}
+    environment = with_model | homes | {"PATH": bare_machine["PATH"]}
+    server = tmp_path / "data/nvim/smol-lsp"
+
+    def says_ready():
+        nvim.press("Escape", ":Smol", "Enter")
+
+    with terminal.running(
+        [neovim.neovim_program(), "-n", "-u", "init.lua", "totals.py"], tmp_path, environment
+    ) as nvim:
+        until(nvim.screen, containing("These plugins will be installed"))
+        nvim.press("y")
+        until(nvim.screen, containing("Install smol-lsp's server?", "MB of packages, then a 705 MB model"))
+        nvim.press("1", "Enter")
+        until(nvim.screen, containing("Installing smol-lsp"))
+        until((server / "receipt.json").exists, True, limit=500)
+        until_after(says_ready, nvim.screen, containing("Running on"))
+        until_after(lambda: nvim.press("Escape", "u", "Go", sample.TYPED), nvim.screen, containing(sample.LINE))
+
+        loader = clone / "inference/loading/loader.py"
+        loader.write_text(loader.read_text().replace("Running on", "Updated, on"))
+        commit_all(clone)
+        nvim.press("Escape", ":lua vim.pack.update(nil, { force = true }); vim.cmd('Smol restart')", "Enter")
+        until_after(says_ready, nvim.screen, containing("Updated, on"))
+        assert not list(tmp_path.glob("data/nvim/site/pack/*/opt/smol-lsp/build"))
+
+        nvim.press(":Smol uninstall", "Enter")
+        until(server.exists, False)
+
+
+@pytest.mark.parametrize(
+    "machine",
+    [
+        "{ sysname = 'Darwin', machine = 'x86_64', release = '24.1.0' }",
+        "{ sysname = 'Darwin', machine = 'arm64', release = '22.6.0' }",
+        "musl",
+    ],
+)
+def test_an_unsupported_platform_is_told_so_before_any_download(tmp_path, bare_machine, machine):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/getconf").symlink_to(program("false"))
+    pretend = f"vim.uv.os_uname = function() return {machine} end\n"
+    init = (f"vim.env.PATH = '{tmp_path}/bin'\n" if machine == "musl" else pretend) + WITHOUT_A_MANAGER
+    with neovim.running(init, tmp_path, bare_machine) as nvim:
+        nvim.command("Smol install")
+        until(lambda: nvim.messages().count("ONNX Runtime has no build for this machine"), 2)
+    assert not (tmp_path / "data/nvim/smol-lsp").exists()
+
+
+def test_a_python_without_wheels_is_not_used(tmp_path, bare_machine):
+    python = tmp_path / "bin/python3"
+    python.parent.mkdir()
+    check = "import sys; sys.version_info = (3, 15, 0); exec(sys.argv[3])"
+    python.write_text(f'#!/bin/sh\nexec {sys.executable} -c "{check}" "$@"\n')
+    python.chmod(0o755)
+    agree = f"vim.env.PATH = '{python.parent}'; vim.ui.select = function(offers, _, choose) choose(offers[1]) end\n"
+    with neovim.running(agree + WITHOUT_A_MANAGER, tmp_path, bare_machine) as nvim:
+        nvim.command("Smol install")
+        until(nvim.messages, containing("needs uv, or a 64-bit Python from 3.11 to 3.14"))
 
 
 def test_the_help_tags_are_current(tmp_path):
@@ -40,12 +106,12 @@ def test_the_help_tags_are_current(tmp_path):
 
 
 def test_with_no_server_and_then_no_network_each_failure_says_what_to_do(tmp_path, bare_machine, server_program):
-    with neovim.running(snippet("Neovim", "lua"), tmp_path, bare_machine) as nvim:
-        until(nvim.messages, containing(f"uv tool install '{REPOSITORY}'", ":Smol restart"))
+    with neovim.running(WITHOUT_A_MANAGER, tmp_path, bare_machine) as nvim:
+        until(nvim.messages, containing(":Smol install"))
         nvim.keys("Gox<Tab>y<Esc>")
         until(nvim.line, "x   y")
-        assert nvim.messages().count("was not found") == 1
-        assert "uv tool install" in health(nvim)
+        assert nvim.messages().count("is not installed") == 1
+        assert ":Smol install" in health(nvim)
 
         nvim.command(f"quit | let $PATH = '{server_program.parent}:' . $PATH | Smol restart")
         until(nvim.messages, containing("Could not download", "Check the network"))
@@ -54,14 +120,14 @@ def test_with_no_server_and_then_no_network_each_failure_says_what_to_do(tmp_pat
 
 
 def test_a_server_that_exits_is_reported(tmp_path, bare_machine):
-    init = snippet("Neovim", "lua").replace("setup()", "setup({ cmd = { 'false' }, maxTokens = 8 })")
+    init = WITHOUT_A_MANAGER.replace("setup()", "setup({ cmd = { 'false' }, maxTokens = 8 })")
     with neovim.running(init, tmp_path, bare_machine) as nvim:
         until(nvim.messages, containing("The server stopped", ":Smol restart", "`maxTokens` is not an option"))
         assert nvim.statusline() == "smol: error"
 
 
 def test_the_first_file_is_held_to_an_anchored_pattern(tmp_path, with_model):
-    init = snippet("Neovim", "lua").replace("setup()", "setup({ settings = { exclude = { '/totals.py' } } })")
+    init = WITHOUT_A_MANAGER.replace("setup()", "setup({ settings = { exclude = { '/totals.py' } } })")
     with neovim.running(init, tmp_path, with_model) as nvim:
         until(lambda: nvim.lua("return #vim.lsp.get_clients({ bufnr = 0 })"), 1)
         nvim.type_below()
@@ -72,7 +138,7 @@ def test_only_a_project_is_given_to_the_server_to_read(tmp_path, with_model):
     for name in ("cloned/.git/HEAD", "unpacked/go.mod"):
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).touch()
-    with neovim.running(snippet("Neovim", "lua"), tmp_path, with_model) as nvim:
+    with neovim.running(WITHOUT_A_MANAGER, tmp_path, with_model) as nvim:
         until(lambda: nvim.lua("return #vim.lsp.get_clients({ bufnr = 0 })"), 1)
         nvim.command("edit cloned/a.py")
         nvim.command("cd unpacked | edit b.go")

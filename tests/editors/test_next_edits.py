@@ -67,7 +67,9 @@ def editor(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("edits")
     if request.param == "Neovim":
         neovim.neovim_program()
-        with neovim.running(snippet("Neovim", "lua"), folder, request.getfixturevalue("with_model")) as nvim:
+        with neovim.running(
+            snippet("Without a plugin manager", "lua"), folder, request.getfixturevalue("with_model")
+        ) as nvim:
             yield InNeovim(nvim)
     else:
         vscode.program("code-server")

@@ -18,7 +18,8 @@ from playwright.sync_api import Page, sync_playwright
 
 _VSIX = REPOSITORY / "editors/vscode/smol-lsp.vsix"
 _GHOST = ".ghost-text-decoration, .ghost-text-decoration-preview, .ghost-text"
-_STATUS = '[id="smol-lsp.smol-lsp.smol.status"]'
+STATUS_ID = "smol-lsp.smol-lsp.smol.status"
+_STATUS = f'[id="{STATUS_ID}"]'
 _EDIT_SHOWN = """() => {
   const shown = {};
   for (const span of document.querySelectorAll(".view-line [class*=TextEditorDecorationType]")) {
@@ -71,6 +72,16 @@ class VsCode:
 
     def notifications(self) -> str:
         return self.text_of(".notification-list-item-message")
+
+    def click(self, button: str) -> None:
+        self.page.locator(".notifications-toasts").get_by_role("button", name=button, exact=True).first.click()
+
+    def clear_notifications(self) -> None:
+        self.command("Notifications: Clear All Notifications")
+        until(self.notifications, "")
+
+    def selected_row(self) -> str:
+        return self.text_of(".suggest-widget.visible .monaco-list-row.focused .label-name")
 
     def menu_text(self) -> str:
         return self.text_of(".quick-input-list .monaco-list-rows:visible")

@@ -3,6 +3,7 @@
 local completion = require('smol.completion')
 local config = require('smol.config')
 local server = require('smol.server')
+local status = require('smol.status')
 local statusline = require('smol.statusline')
 
 local M = {}
@@ -10,17 +11,17 @@ local M = {}
 local function configure(settings, news)
   completion.clear()
   server.configure(settings)
-  vim.notify('smol-lsp: ' .. news)
+  status.tell(news)
 end
 
 local function turn(on)
   configure({ enabled = on }, ('Suggestions are %s.'):format(on and 'on' or 'off'))
 end
 
-local subcommands = { explain = server.explain }
+local subcommands = { explain = server.explain, install = server.install, uninstall = server.uninstall }
 
 function subcommands.status()
-  vim.notify(('%s. %s'):format(statusline(), server.status.message))
+  vim.notify(('%s. %s'):format(statusline(), status.now.message))
 end
 
 function subcommands.enable()
@@ -33,7 +34,7 @@ end
 
 function subcommands.toggle()
   -- The server's word counts where the plugin has none, as its config.toml can turn it off.
-  local enabled = vim.F.if_nil(config.options.settings.enabled, server.status.state ~= 'off')
+  local enabled = vim.F.if_nil(config.options.settings.enabled, status.now.state ~= 'off')
   turn(not enabled)
 end
 

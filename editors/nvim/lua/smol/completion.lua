@@ -3,8 +3,11 @@
 
 local config = require('smol.config')
 local ghost = require('smol.ghost')
+local insertion = require('smol.insertion')
 local keys = require('smol.keys')
+local neighbours = require('smol.neighbours')
 local server = require('smol.server')
+local status = require('smol.status')
 local suggestions = require('smol.suggestion')
 
 local M = {}
@@ -22,8 +25,7 @@ local asked ---@type { place: smol.Place?, cancel: function?, by_hand: boolean? 
 --- Nil outside Insert mode, and while the completion menu's selection is in the text.
 ---@return smol.Place?
 local function cursor_place()
-  local in_menu = vim.fn.pumvisible() == 1 and vim.fn.complete_info({ 'selected' }).selected >= 0
-  if in_menu or vim.api.nvim_get_mode().mode:sub(1, 1) ~= 'i' then
+  if vim.api.nvim_get_mode().mode:sub(1, 1) ~= 'i' or neighbours.is_previewing() then
     return nil
   end
   local row, column = unpack(vim.api.nvim_win_get_cursor(0))
@@ -88,7 +90,7 @@ local function ask(kind, on_answer)
   local sent, id = client:request('textDocument/inlineCompletion', params, function(_, items)
     request.cancel = nil
     if asked == request and vim.deep_equal(place, cursor_place()) then
-      server.timed((vim.uv.hrtime() - started) / 1e6)
+      status.timed((vim.uv.hrtime() - started) / 1e6)
       has_alternatives = kind == INVOKED
       on_answer(vim.tbl_map(function(item)
         return suggestions.from_item(item, place, client.offset_encoding)
@@ -144,6 +146,10 @@ function M.is_visible()
 end
 
 function M.trigger()
+  if neighbours.is_previewing() then
+    insertion.after_menus(M.trigger)
+    return true
+  end
   return ask(INVOKED, function(answers)
     offer(answers)
     if #answers == 0 then
@@ -167,29 +173,29 @@ function M.dismiss()
   return was_visible
 end
 
-local function accept(amount)
-  local suggestion = refresh()
-  if not suggestion then
-    return false
-  end
-  local place, text = suggestion.place, suggestions.portion(suggestion.text, amount)
-  local lines, column, covered = vim.split(text, '\n'), #place.before, suggestions.covered_by(suggestion, #text)
-  if vim.fn.pumvisible() == 1 then
-    vim.fn.complete(column + 1, {})
-  end
-  -- Setting this option starts a new undo step.
-  vim.go.undolevels = vim.go.undolevels
-  local inserted = vim.split(text .. (text == suggestion.text and suggestion.closers or ''), '\n')
-  vim.api.nvim_buf_set_text(0, place.row, column, place.row, column + covered, inserted)
-  vim.api.nvim_win_set_cursor(0, { place.row + #lines, (#lines == 1 and column or 0) + #lines[#lines] })
+--- The rest stays on show. Where there is none, the server hears of the accept.
+local function accepted(suggestion, text, covered)
   M.clear()
   if text ~= suggestion.text then
     local rest = { place = cursor_place(), text = suggestion.text:sub(#text + 1), covers = suggestion.covers - covered }
     has_alternatives = false
     offer({ vim.tbl_extend('force', suggestion, rest) })
   elseif suggestion.command and server.attached() then
-    server.attached():exec_cmd(suggestion.command, { bufnr = place.buffer })
+    server.attached():exec_cmd(suggestion.command, { bufnr = suggestion.place.buffer })
   end
+end
+
+local function accept(amount)
+  local suggestion = refresh()
+  if not suggestion then
+    return false
+  end
+  local text = suggestions.portion(suggestion.text, amount)
+  local covered = suggestions.covered_by(suggestion, #text)
+  local closers = text == suggestion.text and suggestion.closers or ''
+  insertion.insert(text, suggestion.place.after:sub(1, covered), closers, function()
+    accepted(suggestion, text, covered)
+  end)
   return true
 end
 

@@ -40,7 +40,7 @@ local function listen()
     server.detach(event.buf)
   end)
   on({ 'CursorMovedI', 'TextChangedI', 'TextChangedP' }, completion.follow_cursor)
-  on({ 'InsertEnter', 'CompleteDone', 'LspAttach' }, follow_soon)
+  on({ 'InsertEnter', 'CompleteChanged', 'CompleteDone', 'LspAttach' }, follow_soon)
   -- Unlike InsertLeave, this also fires for CTRL-C.
   on('ModeChanged', completion.clear, 'i*:[^i]*')
   on('BufLeave', completion.clear)

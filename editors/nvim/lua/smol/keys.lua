@@ -1,5 +1,8 @@
 -- Borrows keys only while something is offered, so at any other time they do exactly what they did before.
 
+local config = require('smol.config')
+local neighbours = require('smol.neighbours')
+
 local M = {}
 
 ---@class smol.Loan
@@ -42,9 +45,12 @@ local function borrow_one(owner, mode, key, action)
   -- Not an <expr> mapping: Neovim can evaluate those before the keys typed ahead of them are in the buffer.
   function loan.callback()
     local count = mode == 'n' and vim.v.count > 0 and vim.v.count or ''
-    if not action() then
+    -- nvim-cmp and blink.cmp keep a mapping that they find as their fallback. Passing the key back would loop.
+    local is_fallback = mapping_of(key, mode).callback ~= loan.callback
+    local is_needed = key == config.options.keys.accept and neighbours.need(loan.previous)
+    if is_needed or not action() then
       M.give_back(owner)
-      vim.api.nvim_feedkeys(count .. vim.keycode(key), 'im', false)
+      vim.api.nvim_feedkeys(count .. vim.keycode(key), is_fallback and 'in' or 'im', false)
     end
   end
   vim.keymap.set(mode, key, loan.callback, { buffer = loan.buffer, desc = 'smol-lsp' })
@@ -63,19 +69,6 @@ function M.borrow(owner, actions)
       borrow_one(owner, mode, key, action)
     end
   end
-end
-
---- Whether a completion menu or a snippet has a use for Tab.
-function M.is_tab_taken()
-  local function says(plugin, question, ...)
-    local module = package.loaded[plugin]
-    return type(module) == 'table' and module[question] ~= nil and module[question](...)
-  end
-  return vim.fn.pumvisible() == 1
-    or vim.snippet.active({ direction = 1 })
-    or says('cmp', 'visible')
-    or says('blink.cmp', 'is_visible')
-    or says('luasnip', 'locally_jumpable', 1)
 end
 
 return M

@@ -3,6 +3,7 @@
 local completion = require('smol.completion')
 local config = require('smol.config')
 local keys = require('smol.keys')
+local neighbours = require('smol.neighbours')
 local server = require('smol.server')
 local view = require('smol.edit_view')
 
@@ -205,7 +206,7 @@ end
 --- Jumps to the edit, or makes it if the cursor is there.
 function M.accept()
   local edit = refresh()
-  if not edit or keys.is_tab_taken() then
+  if not edit or neighbours.has_menu() or neighbours.has_snippet_stop() then
     return false
   elseif is_at_cursor(edit) then
     apply(edit)

@@ -1,52 +1,19 @@
 -- One server for all buffers and projects, as each would hold a copy of the model.
 
 local config = require('smol.config')
+local program = require('smol.program')
+local status = require('smol.status')
 
 local M = {}
 
-local REPOSITORY = vim.fs.normalize(vim.fs.abspath(debug.getinfo(1, 'S').source:sub(2)) .. '/../../../../..')
 local PROJECT_MARKERS = { '.hg', '.jj', '.svn', 'Cargo.toml', 'go.mod', 'package.json', 'pyproject.toml' }
-
---- The last `smol/status`, or the plugin's own where no server runs.
-M.status = { state = 'idle', message = 'The server starts with the first file.' }
-M.latency_ms = nil ---@type number?
 
 --- Called when the server has more of the suggestion at the cursor.
 M.on_growth = function() end
 
 local client_id ---@type integer?
 --- After a failure only :Smol restart tries again, or each new buffer would repeat the message.
-local gave_up = false
-
-local function tell(message, level)
-  vim.notify('smol-lsp: ' .. message, level)
-end
-
-local function set_status(status)
-  if status.state == 'downloading' and M.status.state ~= 'downloading' then
-    tell(('Downloading %s. :Smol shows how far it is.'):format(status.model))
-  end
-  M.status, M.latency_ms = status, nil
-  vim.api.nvim_exec_autocmds('User', { pattern = 'SmolStatus', modeline = false, data = status })
-  vim.cmd.redrawstatus({ bang = true })
-end
-
-local function give_up(message)
-  gave_up = true
-  set_status({ state = 'error', message = message })
-  vim.schedule(function()
-    tell(message, vim.log.levels.WARN)
-  end)
-end
-
---- What to do about a missing program, or nil where it is there.
-function M.missing_program()
-  local program = config.options.cmd[1]
-  if vim.fn.executable(program) == 0 then
-    local fix = '`%s` was not found. Run `uv tool install %s` (or pipx install), or set `cmd`. Then :Smol restart.'
-    return fix:format(program, vim.fn.shellescape(REPOSITORY))
-  end
-end
+local has_tried = false
 
 --- The server reads a project's files, and Neovim may have been started anywhere, such as in Downloads.
 ---@return string?
@@ -74,19 +41,19 @@ local function announce_project(client, buffer)
   client:notify('workspace/didChangeWorkspaceFolders', { event = { added = { folder }, removed = {} } })
 end
 
-local function start()
+local function start_client()
   return vim.lsp.start({
     name = 'smol',
-    cmd = { vim.fs.abspath(vim.fn.exepath(config.options.cmd[1])), unpack(config.options.cmd, 2) },
+    cmd = program.command(),
     -- In a project's folder, a model named `owner/name` could resolve to a folder that the project ships.
     cmd_cwd = vim.uv.os_homedir(),
     settings = { smol = config.options.settings },
     capabilities = { experimental = { smol = { closePairs = true, growth = true, nextEdits = true } } },
     flags = { debounce_text_changes = 0 },
     handlers = {
-      ['smol/status'] = function(_, status, context)
+      ['smol/status'] = function(_, params, context)
         if context.client_id == client_id then
-          set_status(status)
+          status.set(params)
         end
       end,
       ['smol/suggestionGrew'] = function()
@@ -104,7 +71,7 @@ local function start()
     on_exit = vim.schedule_wrap(function(_, _, id)
       if id == client_id and vim.v.exiting == vim.NIL then
         client_id = nil
-        give_up('The server stopped. See :Smol log and :checkhealth smol, then run :Smol restart.')
+        status.fail('The server stopped. See :Smol log and :checkhealth smol, then run :Smol restart.')
       end
     end),
   }, { attach = false })
@@ -121,16 +88,48 @@ function M.attached()
   return client_id and vim.lsp.get_clients({ id = client_id, bufnr = 0 })[1]
 end
 
-function M.attach(buffer)
-  if gave_up or vim.bo[buffer].buftype ~= '' then
-    return
+local function stop()
+  local client = client_id and vim.lsp.get_client_by_id(client_id)
+  client_id = nil
+  if client then
+    client:stop(2000)
   end
-  if not (client_id and vim.lsp.get_client_by_id(client_id)) then
-    local problem = M.missing_program()
-    client_id = not problem and start() or nil
-    if not client_id then
-      return give_up(problem or 'The server did not start. Check `cmd`, then run :Smol restart.')
-    end
+end
+
+local function start()
+  stop()
+  status.set({ state = 'idle', message = 'The server is starting.' })
+  client_id = start_client()
+  if not client_id then
+    return status.fail('The server did not start. Check `cmd`, then run :Smol restart.')
+  end
+  M.attach(vim.api.nvim_get_current_buf())
+end
+
+function M.restart()
+  has_tried = true
+  stop()
+  program.prepare(start)
+end
+
+function M.install()
+  has_tried = true
+  program.install(start)
+end
+
+function M.uninstall()
+  has_tried = true
+  stop()
+  program.uninstall()
+end
+
+function M.attach(buffer)
+  if vim.bo[buffer].buftype ~= '' then
+    return
+  elseif not has_tried then
+    return M.restart()
+  elseif not (client_id and vim.lsp.get_client_by_id(client_id)) then
+    return
   end
   -- The server knows a buffer by the name and filetype it was opened with, and all unnamed ones share a name.
   local opened_as = { vim.api.nvim_buf_get_name(buffer), vim.bo[buffer].filetype }
@@ -150,16 +149,6 @@ function M.detach(buffer)
   end
 end
 
-function M.restart()
-  local old = client_id and vim.lsp.get_client_by_id(client_id)
-  client_id, gave_up = nil, false
-  if old then
-    old:stop(2000)
-  end
-  set_status({ state = 'idle', message = 'The server is starting.' })
-  M.attach(vim.api.nvim_get_current_buf())
-end
-
 --- Applies settings at once, until Neovim exits.
 function M.configure(settings)
   for name, value in pairs(settings) do
@@ -175,20 +164,15 @@ function M.configure(settings)
   vim.cmd.redrawstatus({ bang = true })
 end
 
-function M.timed(milliseconds)
-  M.latency_ms = milliseconds
-  vim.cmd.redrawstatus()
-end
-
 --- Says why there is no answer, where there is none.
 function M.request(method, on_result)
   local client = M.client()
   if not client then
-    return tell(M.status.message, vim.log.levels.WARN)
+    return status.tell(status.now.message, vim.log.levels.WARN)
   end
   client:request(method, vim.empty_dict(), function(problem, result)
     if problem then
-      return tell(problem.message, vim.log.levels.WARN)
+      return status.tell(problem.message, vim.log.levels.WARN)
     end
     on_result(result)
   end)
@@ -197,7 +181,8 @@ end
 function M.explain()
   M.request('smol/explain', function(explanation)
     local edit = explanation.nextEdit
-    tell(explanation.message .. (edit and edit.reason ~= 'no request' and '\nNext edit: ' .. edit.message or ''))
+    local about_edit = edit and edit.reason ~= 'no request' and '\nNext edit: ' .. edit.message or ''
+    status.tell(explanation.message .. about_edit)
   end)
 end
 

@@ -1,0 +1,123 @@
+-- The plugin's own copy of the server: a virtual environment made from the plugin's checkout.
+
+local plan = require('smol.install_plan')
+
+local M = {}
+
+local SOURCE_FOLDERS = { 'inference', 'models', 'server' }
+local RECEIPT_VERSION = 1
+
+local folder = vim.fs.joinpath(vim.fn.stdpath('data'), 'smol-lsp')
+--- Written last, so that an install which was cut short is never started.
+local receipt_file = vim.fs.joinpath(folder, 'receipt.json')
+
+local log = vim.fs.joinpath(vim.fn.stdpath('state'), 'smol-lsp-install.log')
+
+---@return { version: integer, sources: string, cuda: boolean }?
+local function receipt()
+  local is_whole, value = pcall(function()
+    return vim.json.decode(vim.fn.readblob(receipt_file))
+  end)
+  return is_whole and value or nil
+end
+
+--- Changes with the server's code, and not with the docs or this plugin.
+local function hash_of_sources()
+  local files = { 'pyproject.toml' }
+  for _, top in ipairs(SOURCE_FOLDERS) do
+    for name in vim.fs.dir(vim.fs.joinpath(plan.checkout, top), { depth = 8 }) do
+      files[#files + 1] = (name:find('%.py$') or name:find('%.toml$')) and vim.fs.joinpath(top, name) or nil
+    end
+  end
+  table.sort(files)
+  return vim.fn.sha256(table.concat(vim.tbl_map(function(name)
+    return name .. vim.fn.readblob(vim.fs.joinpath(plan.checkout, name))
+  end, files)))
+end
+
+--- Nil also where the Python that it was made from has gone.
+---@return string?
+function M.program()
+  local is_installed = receipt() and vim.fn.executable(plan.script(folder, 'python')) == 1
+  return is_installed and plan.script(folder, 'smol-lsp') or nil
+end
+
+function M.is_outdated()
+  return receipt().sources ~= hash_of_sources()
+end
+
+--- setuptools would build in the checkout, and later pack deleted files that linger there.
+local function build_elsewhere()
+  local scratch = vim.fn.tempname()
+  local file = vim.fs.joinpath(scratch, 'setup.cfg')
+  vim.fn.mkdir(scratch)
+  vim.fn.writefile({ '[build]', 'build_base = ' .. scratch, '[egg_info]', 'egg_base = ' .. scratch }, file)
+  return { DIST_EXTRA_CONFIG = file }
+end
+
+--- Suspends the running coroutine until the command has ended.
+local function succeeds(command, on_progress)
+  local caller = coroutine.running()
+  local function on_output(_, lines)
+    vim.fn.writefile(lines, log, 'ab')
+    for line in vim.iter(lines):filter(plan.is_progress) do
+      on_progress(vim.trim(line))
+    end
+  end
+  -- Unlike vim.system(), this ends the command when Neovim exits.
+  local job = vim.fn.jobstart(command, {
+    cwd = vim.uv.os_homedir(),
+    env = build_elsewhere(),
+    stdin = 'null',
+    on_stdout = on_output,
+    on_stderr = on_output,
+    on_exit = function(_, code)
+      assert(coroutine.resume(caller, code))
+    end,
+  })
+  return job > 0 and coroutine.yield() == 0
+end
+
+---@return string? problem
+local function run(stages, with_cuda, on_progress)
+  local sources = hash_of_sources()
+  vim.fn.mkdir(vim.fs.dirname(log), 'p')
+  vim.fn.writefile({}, log)
+  for _, stage in ipairs(stages) do
+    local commands = plan.commands(stage, folder, with_cuda)
+    if not commands then
+      return plan.messages.noPython
+    elseif stage == 'create' then
+      vim.fs.rm(folder, { recursive = true, force = true })
+    end
+    for _, command in ipairs(commands) do
+      if not succeeds(command, on_progress) then
+        return ('%s The log is %s.'):format(plan.messages[stage], log)
+      end
+    end
+  end
+  vim.fn.writefile({ vim.json.encode({ version = RECEIPT_VERSION, sources = sources, cuda = with_cuda }) }, receipt_file)
+end
+
+---@param on_done fun(problem: string?)
+local function in_background(stages, with_cuda, on_progress, on_done)
+  coroutine.wrap(function()
+    on_done(select(2, pcall(run, stages, with_cuda, on_progress)))
+  end)()
+end
+
+function M.install(with_cuda, on_progress, on_done)
+  in_background({ 'create', 'install' }, with_cuda, on_progress, on_done)
+end
+
+--- The packages that it depends on stay, so this downloads little.
+function M.update(on_progress, on_done)
+  in_background({ 'update' }, receipt().cuda, on_progress, on_done)
+end
+
+function M.remove()
+  vim.fs.rm(folder, { recursive = true, force = true })
+  vim.fs.rm(log, { force = true })
+end
+
+return M

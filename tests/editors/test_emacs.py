@@ -1,0 +1,22 @@
+"""Emacs with Eglot, and the configuration that the docs give."""
+
+import pytest
+from editors.drivers import sample, terminal
+from editors.drivers.manual import snippet
+from editors.drivers.requirements import program
+from editors.drivers.waiting import containing, until, until_after
+
+pytestmark = pytest.mark.real_model
+
+
+def test_completion_at_point_inserts_the_suggestion_over_a_closer(tmp_path, request):
+    command = [program("emacs"), "-nw", "-Q", "-l", "init.el", "totals.py"]
+    (tmp_path / "init.el").write_text(snippet("With Eglot", "elisp"))
+    (tmp_path / "totals.py").write_text(sample.TEXT + sample.TYPED + "compute_total(yel)")
+    with terminal.running(command, tmp_path, request.getfixturevalue("with_model") | {"HOME": str(tmp_path)}) as emacs:
+        until(emacs.screen, containing("white_total"))
+        emacs.press("M->", "C-b", "M-x", "eglot", "Enter")
+        until(emacs.screen, containing("[eglot:"))
+        until_after(lambda: emacs.press("BSpace", "l", "C-M-i"), emacs.screen, containing(sample.LINE))
+        emacs.press("C-x", "C-s")
+        until((tmp_path / "totals.py").read_text, sample.TEXT + sample.LINE + "\n")
