@@ -51,6 +51,7 @@ def test_the_plugin_installs_updates_and_removes_its_own_server(tmp_path, bare_m
         until(nvim.screen, containing("Install smol-lsp's server?", "MB of packages, then a 705 MB model"))
         nvim.press("1", "Enter")
         until(nvim.screen, containing("Installing smol-lsp"))
+        until((tmp_path / "state/nvim/smol-lsp-install.log").exists, True)
         until((server / "receipt.json").exists, True, limit=500)
         until_after(says_ready, nvim.screen, containing("Running on"))
         until_after(lambda: nvim.press("Escape", "u", "Go", sample.TYPED), nvim.screen, containing(sample.LINE))

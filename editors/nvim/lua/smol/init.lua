@@ -45,7 +45,7 @@ local function listen()
   on('ModeChanged', completion.clear, 'i*:[^i]*')
   on('BufLeave', completion.clear)
   on({ 'TextChanged', 'TextChangedI', 'TextChangedP' }, next_edit.text_changed)
-  on({ 'CursorMoved', 'CursorMovedI', 'WinScrolled', 'CompleteDone' }, next_edit.follow_cursor)
+  on({ 'CursorMoved', 'CursorMovedI', 'ModeChanged', 'WinScrolled', 'CompleteDone' }, next_edit.follow_cursor)
   on('BufLeave', next_edit.clear)
   completion.on_change = next_edit.follow_cursor
   on('User', function(event)

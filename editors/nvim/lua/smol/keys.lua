@@ -13,7 +13,7 @@ local M = {}
 ---@field previous table
 
 local borrowed = {} ---@type smol.Loan[]
-local borrower ---@type string?
+local borrower, borrowed_in ---@type string?, string?
 
 local function mapping_of(key, mode)
   return vim.fn.maparg(key, mode, false, true)
@@ -45,7 +45,7 @@ local function borrow_one(owner, mode, key, action)
   -- Not an <expr> mapping: Neovim can evaluate those before the keys typed ahead of them are in the buffer.
   function loan.callback()
     local count = mode == 'n' and vim.v.count > 0 and vim.v.count or ''
-    -- nvim-cmp and blink.cmp keep a mapping that they find as their fallback. Passing the key back would loop.
+    -- nvim-cmp keeps a mapping that it finds as its fallback. Passing the key back would loop.
     local is_fallback = mapping_of(key, mode).callback ~= loan.callback
     local is_needed = key == config.options.keys.accept and neighbours.need(loan.previous)
     if is_needed or not action() then
@@ -59,15 +59,15 @@ end
 
 ---@param actions table<string, table<string, fun(): boolean>> By mode and key. One that returns false passes its key on.
 function M.borrow(owner, actions)
-  if owner == borrower then
+  -- Only for the present mode, as other plugins make their mappings on entering Insert mode, around any that they find.
+  local mode = vim.api.nvim_get_mode().mode:sub(1, 1)
+  if owner == borrower and mode == borrowed_in then
     return
   end
   M.give_back(borrower)
-  borrower = owner
-  for mode, by_key in pairs(actions) do
-    for key, action in pairs(by_key) do
-      borrow_one(owner, mode, key, action)
-    end
+  borrower, borrowed_in = owner, mode
+  for key, action in pairs(actions[mode] or {}) do
+    borrow_one(owner, mode, key, action)
   end
 end
 

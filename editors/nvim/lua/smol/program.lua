@@ -38,7 +38,8 @@ end
 --- Gives the two callbacks of an install or an update.
 local function with_progress(title, on_done)
   local function show(line, state)
-    -- A longer line would ask for Enter.
+    -- A longer line would ask for Enter, and so would one below the question or an earlier message.
+    vim.cmd.redraw()
     local text = vim.fn.strcharpart(line, 0, vim.v.echospace - #title - 4)
     local options = { kind = 'progress', id = 'smol.install', source = 'smol', title = title, status = state }
     vim.api.nvim_echo({ { text } }, false, options)
