@@ -20,6 +20,11 @@ def test_each_failure_of_a_first_run_has_the_button_that_fixes_it(tmp_path, bare
         code.click("Try Again")
         until(lambda: (tmp_path / "calls").read_text().count("--python >=3.11,<3.15"), 2)
 
+        own = tmp_path / "data/User/globalStorage/smol-lsp.smol-lsp/server"
+        own.mkdir(parents=True)
+        code.command("smol: Remove the Extension's Own Server")
+        until(lambda: list(own.parent.iterdir()), [])
+
         code.set_machine_settings({"smol.serverPath": str(tmp_path / "absent")})
         until(code.notifications, containing("There is no program at", "smol.serverPath"))
 

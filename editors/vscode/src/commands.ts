@@ -44,6 +44,7 @@ export function registerCommands(
     },
     pickModel: () => pickModel(server, statusBar.status.model, catalogNames(extension)),
     restart: () => server.restart(),
+    uninstall: () => server.removeOwn(),
     doctor: () => runDoctor(server, serverSettings(extension), log),
     showLog: () => {
       log.show();

@@ -73,7 +73,7 @@ export class OwnServer {
   }
 
   /** Windows won't delete files that another window has open, nor rename their folder. So the rename comes first. */
-  private async remove(): Promise<void> {
+  async remove(): Promise<void> {
     const doomed = `${this.folder}.removing`;
     await rm(doomed, { recursive: true, force: true });
     if (existsSync(this.folder)) {

@@ -41,6 +41,14 @@ export class Server {
     return this.inTurn(() => this.start());
   }
 
+  removeOwn(): Promise<void> {
+    return this.inTurn(async () => {
+      await this.stop();
+      await this.own.remove();
+      await this.start();
+    });
+  }
+
   async stop(): Promise<void> {
     const connection = this.connection;
     this.connection = undefined;
