@@ -145,17 +145,21 @@ function M.is_visible()
   return refresh() ~= nil
 end
 
-function M.trigger()
-  if neighbours.is_previewing() then
-    insertion.after_menus(M.trigger)
-    return true
-  end
+local function ask_by_hand()
   return ask(INVOKED, function(answers)
     offer(answers)
     if #answers == 0 then
       server.explain()
     end
   end)
+end
+
+function M.trigger()
+  if neighbours.is_previewing() then
+    insertion.after_menus(ask_by_hand)
+    return true
+  end
+  return ask_by_hand()
 end
 
 --- Asks for nothing until the cursor moves.

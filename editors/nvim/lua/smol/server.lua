@@ -6,6 +6,7 @@ local status = require('smol.status')
 
 local M = {}
 
+local STOP_MS = 2000
 local PROJECT_MARKERS = { '.hg', '.jj', '.svn', 'Cargo.toml', 'go.mod', 'package.json', 'pyproject.toml' }
 
 --- Called when the server has more of the suggestion at the cursor.
@@ -92,7 +93,11 @@ local function stop()
   local client = client_id and vim.lsp.get_client_by_id(client_id)
   client_id = nil
   if client then
-    client:stop(2000)
+    client:stop(STOP_MS)
+    -- Windows lets nobody update or remove a program that is running.
+    vim.wait(STOP_MS, function()
+      return not vim.lsp.get_client_by_id(client.id)
+    end)
   end
 end
 
