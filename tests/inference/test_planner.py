@@ -28,9 +28,9 @@ def start(tiny_model):
     return started
 
 
-def at_line(number, typed="x = ", invoked=False, document="a.py"):
+def at_line(number, typed="x = ", invoked=False, document="a.py", style="auto"):
     text = "".join([*LINES[:number], typed, "‸\n", *LINES[number:]])
-    return replace(query_at(text, invoked=invoked, max_tokens=6), document=document)
+    return replace(query_at(text, invoked=invoked, max_tokens=6, prompt_style=style), document=document)
 
 
 def usage(engine, query):
@@ -85,13 +85,15 @@ def test_a_suffix_that_the_cursor_has_moved_into_is_not_used(start):
     assert usage(engine, at_line(304))[0] <= 160
 
 
-def test_a_snapshot_makes_a_file_warm_after_a_restart_and_changes_no_answer(start):
+@pytest.mark.parametrize("style", ["auto", "prefix-first"])
+def test_a_snapshot_makes_a_file_warm_after_a_restart_and_changes_no_answer(start, style):
     first = start()
-    first.planner.grow(at_line(300), CancelFlag())
-    first.planner.save(at_line(300))
+    first.planner.grow(at_line(300, style=style), CancelFlag())
+    first.planner.save(at_line(300, style=style))
     for invoked in (False, True):
-        expected = first.complete(at_line(300, "x = q", invoked), CancelFlag()).pieces
-        restored = start().complete(at_line(300, "x = q", invoked), CancelFlag())
+        query = at_line(300, "x = q", invoked, style=style)
+        expected = first.complete(query, CancelFlag()).pieces
+        restored = start().complete(query, CancelFlag())
         assert restored.usage.reused_tokens > 450
         assert [(p.text, pytest.approx(p.probability, abs=1e-4)) for p in restored.pieces] == [
             (p.text, p.probability) for p in expected
