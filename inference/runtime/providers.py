@@ -19,7 +19,10 @@ from smol_lsp.inference.runtime.session import QUIET, Buffer, PlainSession, Sess
 from smol_lsp.models.bundle import GRAPH_FILE, GREEDY_GRAPH_FILE, PROBE_FILE, Bundle
 from smol_lsp.models.errors import SmolError
 
-CUDA_FIX = "Install smol-lsp with the `cuda` extra, which brings CUDA's libraries."
+CUDA_FIX = (
+    'The `cuda` extra brings CUDA\'s libraries: install ".[cuda]" in a clone, '
+    "or remove the editor's own server and install it with CUDA."
+)
 # Past this, a small model's pass is bound by memory and by waking threads.
 _MOST_THREADS = 8
 # Enough to bridge two operators. A longer wait means that other work has a core, and spinning would only cost time.

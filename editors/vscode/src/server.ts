@@ -11,6 +11,9 @@ import { SECTION, serverPath, serverSettings } from "./settings";
 import { type DocumentState, servedDocument, type Status, type StatusBar } from "./statusBar";
 import { Suggestions } from "./suggestions";
 
+/** A machine that is swapping or waking up stalls too, and that deserves no pop-up. */
+const TELL_OF_A_HANG_MS = 7000;
+
 export class Server {
   readonly suggestions: Suggestions;
   readonly problems: Problems;
@@ -108,6 +111,7 @@ export class Server {
       workspace: { configuration: ({ items }) => items.map(() => serverSettings(this.context.extension)) },
       provideInlineCompletionItems: this.suggestions.provide,
     };
+    let hungTimer: NodeJS.Timeout | undefined;
     const connection = new Connection(program, middleware, this.log, {
       onStopped: () => {
         this.suggestions.followState("error");
@@ -115,8 +119,14 @@ export class Server {
         this.problems.report("error", "The server stopped.", { ...RESTART, ...doctor });
       },
       onHung: (isHung) => {
-        if (isHung && !this.statusBar.isHung) {
-          tell("The server is not answering.", RESTART);
+        if (!isHung) {
+          clearTimeout(hungTimer);
+        } else if (!this.statusBar.isHung) {
+          hungTimer = setTimeout(() => {
+            if (connection === this.connection) {
+              tell("The server is not answering.", RESTART);
+            }
+          }, TELL_OF_A_HANG_MS);
         }
         this.statusBar.setHung(isHung);
       },
