@@ -61,7 +61,7 @@ class Connection:
         """A POST, or a GET where there is no body, to a route that the server may lack or forbid. Then gives None."""
 
         async def exchange() -> Any:
-            response = await self._http.request("GET" if body is None else "POST", path, json=body, timeout=TIMEOUT)
+            response = await self._http.request("GET" if body is None else "POST", path, json=body)
             with suppress(ValueError):
                 return response.json() if response.is_success else None
             return None

@@ -40,7 +40,8 @@ class OllamaApi:
                 f"{', '.join(self._listed[:_MOST_NAMED]) or 'none'}. Pull it there, or set `endpointModel` to its name."
             )
         self._check_model(cancel)
-        return list(self.chunks(tuple(self._tokenizer.encode(SAMPLE)), Options(max_tokens=1), cancel))
+        with self._connection.while_it_loads():
+            return list(self.chunks(tuple(self._tokenizer.encode(SAMPLE)), Options(max_tokens=1), cancel))
 
     def chunks(self, tokens: tuple[int, ...], options: Options, cancel: CancelFlag) -> Iterator[Chunk]:
         sampling = {"temperature": options.temperature, "top_k": options.top_k, "top_p": max(options.top_p, 1e-6)}

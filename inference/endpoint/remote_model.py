@@ -32,8 +32,7 @@ class RemoteModel:
         self.context_tokens = config.context_tokens or _DEFAULT_CONTEXT
         connection = Connection(config.endpoint)
         self.api = _api_of(connection, config, tokenizer, cancel)
-        with connection.while_it_loads():
-            written = [chunk for chunk in self.api.try_out(cancel) if chunk.text]
+        written = [chunk for chunk in self.api.try_out(cancel) if chunk.text]
         self.identity = f"{connection.base}:{self.api.name}:{config.model}"
         self.description = f"Sending prompts to {connection.base}, which runs {self.api.name}."
         self.caveat = "" if all(chunk.has_probability for chunk in written) else _OPEN_GATE
