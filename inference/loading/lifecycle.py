@@ -18,6 +18,7 @@ from smol_lsp.models.progress import Progress
 
 if TYPE_CHECKING:
     from smol_lsp.inference.completion.engine import Engine
+    from smol_lsp.inference.loading.loader import Loaded
 
 _log = logging.getLogger(__name__)
 
@@ -70,7 +71,7 @@ class Lifecycle:
         self.engine = Engine(loaded.model, config.disk_cache)
         _collect_garbage()
         message = self._note + loaded.explanation
-        warning = _if_new(loaded.warning, loaded.bundle)
+        warning = _new_warning(loaded)
         if not self.may_look_ahead():
             message = warning = message + _NO_IDLE_WORK
         self._announce(BackendState("ready", message, loaded.model.device, warning=warning))
@@ -142,15 +143,16 @@ class Lifecycle:
         self.looked_ahead()
 
 
-def _if_new(warning: str | None, bundle: Bundle | None) -> str | None:
+def _new_warning(loaded: "Loaded") -> str | None:
     """The status and `doctor` go on saying it."""
-    if warning is None or bundle is None:
-        return warning
+    if loaded.warning is None or loaded.bundle is None:
+        return loaded.warning
     from smol_lsp.inference.loading.findings import read_findings, write_findings
 
-    findings, cause = read_findings(bundle.folder.parent), warning.partition(" Not ")[2]
-    write_findings(bundle.folder.parent, replace(findings, told=cause))
-    return None if findings.told == cause else warning
+    home = loaded.bundle.folder.parent
+    findings = read_findings(home)
+    write_findings(home, replace(findings, told=loaded.why_not_others))
+    return None if findings.told == loaded.why_not_others else loaded.warning
 
 
 def _log_without_its_text(error: Exception) -> None:

@@ -25,9 +25,12 @@ class Loaded:
     caveat: str = ""
 
     @property
+    def why_not_others(self) -> str:
+        return " ".join(f"Not {refusal.device}: {refusal.reason}" for refusal in self.passed_over)
+
+    @property
     def explanation(self) -> str:
-        refusals = (f"Not {refusal.device}: {refusal.reason}" for refusal in self.passed_over)
-        return " ".join([self.description, *refusals, self.caveat]).rstrip()
+        return " ".join(filter(None, (self.description, self.why_not_others, self.caveat)))
 
     @property
     def warning(self) -> str | None:

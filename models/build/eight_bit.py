@@ -25,13 +25,8 @@ class BlockMatrix:
     @classmethod
     def write(cls, graph: GraphWriter, parts: Iterable[Floats]) -> "BlockMatrix":
         """`parts` are its rows, some at a time."""
-        levels, scales = [], []
-        for part in parts:
-            part_levels, part_scales = quantize_blocks(np.pad(part, [(0, 0), (0, -part.shape[1] % BLOCK)]), BLOCK)
-            levels.append(part_levels)
-            scales.append(part_scales)
-        stored = graph.constant(np.concatenate(levels)), graph.constant(np.concatenate(scales))
-        return cls(*stored, sum(map(len, scales)), part.shape[1])
+        levels, scales, inputs = quantize_blocks(parts, BLOCK)
+        return cls(graph.constant(levels), graph.constant(scales), len(levels), inputs)
 
     def product(self, graph: GraphWriter, x: str) -> str:
         # The fast kernels round the input to 8 bits too, a block at a time, so an outlier spoils only its own.

@@ -42,7 +42,11 @@ def narrowed(values: Floats, dtype: Activations) -> Floats:
     return values.astype(dtype, copy=False)
 
 
-def _plain(graph: GraphWriter, x: str, blocks: Iterable[Floats], dtype: Activations) -> str:
+def _plain(graph: GraphWriter, x: str, linear: Linear, dtype: Activations) -> str:
+    return _plain_head(graph, x, [linear.weight], dtype)
+
+
+def _plain_head(graph: GraphWriter, x: str, blocks: Iterable[Floats], dtype: Activations) -> str:
     weight = np.concatenate([narrowed(block, dtype) for block in blocks])
     return graph.op("MatMul", x, graph.constant(weight.T))
 
@@ -54,10 +58,8 @@ def _rotated(graph: GraphWriter, x: str, features: int, dtype: Activations) -> s
     return graph.op("Reshape", rotated, graph.integers(1, -1, features))
 
 
-def _rotated_int8(graph: GraphWriter, x: str, blocks: Iterable[Floats], dtype: Activations) -> str:
-    quantized = [quantize_rows(rotate(block)) for block in blocks]
-    weight = np.concatenate([integers for integers, _ in quantized])
-    scales = np.concatenate([scales for _, scales in quantized])
+def _rotated_int8(graph: GraphWriter, x: str, linear: Linear, dtype: Activations) -> str:
+    weight, scales = quantize_rows(rotate(linear.weight))
     x = _rotated(graph, x, weight.shape[1], dtype)
     # Each row has a scale of its own, so a token's result doesn't depend on its chunk.
     largest = graph.op("ReduceMax", graph.op("Abs", x), graph.integers(-1))
@@ -76,12 +78,8 @@ def _four_bit(graph: GraphWriter, x: str, linear: Linear, dtype: Activations) ->
 
 
 def _eight_bit(graph: GraphWriter, x: str, blocks: Iterable[Floats], dtype: Activations) -> str:
-    levels, scales = [], []
-    for block in blocks:
-        block_levels, block_scales = quantize_blocks(four_bit.in_whole_blocks(block), four_bit.BLOCK)
-        levels.append(block_levels)
-        scales.append(narrowed(block_scales, dtype))
-    return _block_product(graph, x, block.shape[1], 8, (np.concatenate(levels), np.concatenate(scales)), dtype)
+    levels, scales, features = quantize_blocks(blocks, four_bit.BLOCK)
+    return _block_product(graph, x, features, 8, (levels, narrowed(scales, dtype)), dtype)
 
 
 def _block_product(
@@ -97,16 +95,12 @@ def _in_blocks(graph: GraphWriter, x: str, linear: Linear, dtype: Activations) -
     return BlockMatrix.write(graph, [linear.weight]).product(graph, x)
 
 
-def _in_one_block(product: HeadProduct) -> Product:
-    return lambda graph, x, linear, dtype: product(graph, x, [linear.weight], dtype)
-
-
 FORMATS = {
-    "float32": Format(np.float32, _in_one_block(_plain), _plain, (32, 32), exact=True),
-    "float16": Format(np.float16, _in_one_block(_plain), _plain, (16, 16)),
+    "float32": Format(np.float32, _plain, _plain_head, (32, 32), exact=True),
+    "float16": Format(np.float16, _plain, _plain_head, (16, 16)),
     "int8": Format(np.float32, _in_blocks, None, (8.25, 8.25), prepacked=True),
     "int4": Format(np.float32, _four_bit, _eight_bit, (5.125, 9), calibrated=True),
     "q4f16": Format(np.float16, _four_bit, _eight_bit, (4.625, 8.5), calibrated=True),
 }
 # The other way to run `int8`: slower for one token, but on some CPUs much faster for many.
-ROTATED_INT8 = Format(np.float32, _in_one_block(_rotated_int8), None, (8, 8.25), prepacked=True)
+ROTATED_INT8 = Format(np.float32, _rotated_int8, None, (8, 8.25), prepacked=True)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from smol_lsp.models.build.parallel import in_parallel, slices
+from smol_lsp.models.build.quantize import in_whole_blocks
 from smol_lsp.models.sources.checkpoint import Floats
 
 BLOCK = 32
@@ -31,7 +32,7 @@ class Quantized:
 
 def quantize(weight: Floats, samples: Floats, scale_type: DTypeLike) -> Quantized:
     """`samples` [tokens, inputs] are inputs that this weight really meets."""
-    weight, samples = in_whole_blocks(weight), _evened(in_whole_blocks(samples))
+    weight, samples = in_whole_blocks(weight, BLOCK), _evened(in_whole_blocks(samples, BLOCK))
     parts = in_parallel(
         lambda inputs: _quantize_part(weight[:, inputs], samples[:, inputs], scale_type),
         slices(weight.shape[1], _WIDEST_FEEDBACK),
@@ -45,11 +46,6 @@ def pack(levels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     if levels.shape[-1] % 2:
         levels = np.concatenate([levels, np.zeros_like(levels[..., :1])], axis=-1)
     return levels[..., 0::2] | (levels[..., 1::2] << np.uint8(4))
-
-
-def in_whole_blocks(rows: Floats) -> Floats:
-    missing = -rows.shape[1] % BLOCK
-    return np.pad(rows, ((0, 0), (0, missing))) if missing else rows
 
 
 def _evened(samples: Floats) -> Floats:

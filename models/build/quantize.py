@@ -1,6 +1,7 @@
 """The arithmetic of the reduced number formats."""
 
 import math
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
@@ -37,8 +38,17 @@ def quantize_rows(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
     return np.rint(weight / scales[:, None]).astype(np.int8), scales
 
 
-def quantize_blocks(weight: Floats, size: int) -> tuple[NDArray[np.uint8], Floats]:
-    """Eight-bit levels [outputs, blocks, size] around 128, and the scale of each block."""
-    blocks = weight.reshape(len(weight), -1, size)
-    scales = np.maximum(np.abs(blocks).max(axis=2), np.float32(1e-30)) / np.float32(127)
-    return (np.rint(blocks / scales[..., None]) + 128).astype(np.uint8), scales
+def in_whole_blocks(rows: Floats, size: int) -> Floats:
+    missing = -rows.shape[1] % size
+    return np.pad(rows, ((0, 0), (0, missing))) if missing else rows
+
+
+def quantize_blocks(parts: Iterable[Floats], size: int) -> tuple[NDArray[np.uint8], Floats, int]:
+    """Eight-bit levels [outputs, blocks, size] around 128, the scale of each block, and the inputs before padding.
+    `parts` are the weight's rows, some at a time."""
+    levels, scales = [], []
+    for part in parts:
+        blocks = in_whole_blocks(part, size).reshape(len(part), -1, size)
+        scales.append(np.maximum(np.abs(blocks).max(axis=2), np.float32(1e-30)) / np.float32(127))
+        levels.append((np.rint(blocks / scales[-1][..., None]) + 128).astype(np.uint8))
+    return np.concatenate(levels), np.concatenate(scales), part.shape[1]
