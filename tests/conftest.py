@@ -17,6 +17,14 @@ settings.load_profile("seeded")
 MODEL_HOME = Path(os.environ.get("SMOL_LSP_TEST_HOME") or platformdirs.user_cache_path("smol-lsp-tests"))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """In a parallel run, editors and real models take turns: each wants the cores, and they share a home."""
+    for item in items:
+        if item.get_closest_marker("real_model") or item.path.parent.name == "editors":
+            item.add_marker(pytest.mark.xdist_group("heavy"))
+
+
 @pytest.fixture(autouse=True)
 def home(request, tmp_path, monkeypatch):
     """Each test has a home of its own. Those marked `real_model` share one that holds the downloads."""

@@ -58,7 +58,8 @@ class InVsCode:
         return self.code.edit_shown()
 
     def press(self, key):
-        keys = {"undo": ["Control+z"], "spoil and Tab": ["Control+Home", "Enter", "ArrowUp", "#", "Tab"]}
+        # VS Code doesn't save by itself after an undo that overtakes a save.
+        keys = {"undo": ["Control+z", "Control+s"], "spoil and Tab": ["Control+Home", "Enter", "ArrowUp", "#", "Tab"]}
         self.code.press(*keys.get(key, [key]))
 
 
