@@ -57,6 +57,7 @@ class Completer:
         self._state = state
         self._type_through = TypeThroughCache()
         self._idle_work = IdleWork(workspace, backend, self._prefetched)
+        self._starting = asyncio.Lock()
         self.declined = Declined()
         # At most one for each document, by its URI.
         self._running: dict[str, _Running] = {}
@@ -83,13 +84,17 @@ class Completer:
 
     async def load_for(self, documents: Iterable[Document]) -> None:
         """Loads the model if any of these may get suggestions."""
-        for document in documents:
-            if await self._workspace.may_read(document) and not self._is_off(document, invoked=False):
-                self._backend.start_loading()
-                self._workspace.start_indexing(document)
-                return
+        async with self._starting:
+            for document in documents:
+                if await self._workspace.may_read(document) and not self._is_off(document, invoked=False):
+                    self._backend.start_loading()
+                    self._workspace.start_indexing(document)
+                    return
 
     async def until_idle(self) -> None:
+        # A document that was just opened may be about to start the index.
+        async with self._starting:
+            pass
         await self._workspace.until_indexed()
         await self._idle_work.until_done()
 

@@ -274,6 +274,7 @@ class SmolServer(LanguageServer):
         return {"reason": reason.code, "message": reason.message}
 
     async def _idle(self, params: object) -> None:
+        await self._configuration.until_settled()
         await self._next_edits.until_idle()
         await self._completer.until_idle()
 

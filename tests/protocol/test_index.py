@@ -3,11 +3,12 @@
 import os
 import re
 import threading
+import time
 
 import pytest
 
 from smol_lsp.server.keystroke import completer
-from smol_lsp.server.workspace import index, indexed_files
+from smol_lsp.server.workspace import index, indexed_files, workspace
 from support.editor import PATIENCE_SECONDS, folders, spawned
 from support.scripted import evidence_text
 
@@ -232,6 +233,19 @@ def test_saving_again_and_again_does_not_grow_it(project, monkeypatch):
         project.tell("a.py")
         assert project.known() == {f"a{number}", "b"}
     assert len(project.model.evidence.project[-1].text) < 10_000
+
+
+def test_idle_waits_for_the_index_that_a_document_just_opened_starts(project, monkeypatch):
+    def slowed(method):
+        return lambda *arguments: time.sleep(0.2) or method(*arguments)
+
+    for name in ("may_read_now", "_indexed"):
+        monkeypatch.setattr(workspace.Workspace, name, slowed(getattr(workspace.Workspace, name)))
+    project.write({"a.py": "canary_a"})
+    project.editor.start({"diskCache": False}, workspaceFolders=folders(project.folder))
+    project.editor.open("total = ‸", uri=(project.folder / "main.py").as_uri())
+    project.editor.call("smol/idle")
+    assert [bool(state.indexed) for state in project.editor.server._workspace.index._states.values()] == [True]
 
 
 def test_it_is_dropped_when_the_model_would_be_unloaded(project):
