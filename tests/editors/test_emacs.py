@@ -12,13 +12,12 @@ pytestmark = pytest.mark.real_model
 def test_completion_at_point_inserts_the_suggestion_over_a_closer(tmp_path, request):
     command = [program("emacs"), "-nw", "-Q", "-l", "init.el", "totals.py"]
     (tmp_path / "init.el").write_text(snippet("With Eglot", "elisp"))
-    (tmp_path / "totals.py").write_text(sample.TEXT)
+    (tmp_path / "totals.py").write_text(sample.TEXT + sample.TYPED + "compute_total(yel)")
     with terminal.running(command, tmp_path, request.getfixturevalue("with_model") | {"HOME": str(tmp_path)}) as emacs:
         until(emacs.screen, containing("white_total"))
-        emacs.press("M->", "M-x", "eglot", "Enter")
+        emacs.press("M->", "C-b", "M-x", "eglot", "Enter")
         until(emacs.screen, containing("[eglot:"))
-        # The line is typed afresh for each try, as an answer that ran out of time leaves a part of it.
-        keys = ("C-e", "x", "C-a", "C-k", sample.TYPED + "compute_total(yel)", "C-b", "C-M-i")
-        until_after(lambda: emacs.press(*keys), emacs.screen, containing(sample.LINE))
+        # An answer that ran out of time gives a part of the line, and the next press goes on from there.
+        until_after(lambda: emacs.press("C-M-i"), emacs.screen, containing(sample.LINE))
         emacs.press("C-x", "C-s")
         until((tmp_path / "totals.py").read_text, sample.TEXT + sample.LINE + "\n")

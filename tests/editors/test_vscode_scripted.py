@@ -104,9 +104,10 @@ def test_where_the_pop_up_opens_over_a_name_one_tab_takes_the_row_and_the_rest(c
     path = opened(code, "name.ts", above + "or")
     # The row that the ghost text starts with is selected, though it is not the first.
     until_after(
-        lambda: code.press("Escape", "Control+End", "Backspace", "Backspace", "o", "r"), code.selected_row, "order"
+        lambda: code.press("Escape", "Control+End", "Backspace", "Backspace", "o", "r"),
+        lambda: (code.selected_row(), code.ghost()),
+        ("order", "der.items.reduce(add)"),
     )
-    assert code.ghost() == "der.items.reduce(add)"
     code.press("Tab")
     until(path.read_text, above + "order.items.reduce(add)")
 
