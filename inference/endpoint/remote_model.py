@@ -95,8 +95,8 @@ class _RemoteGeneration:
                 new, probability = text[len(healed) :], probability * share
                 if healed:
                     tokens, healed = (*tokens, *encode(text)), healed[len(text) :]
-                if new:
-                    yield Piece(self._visible(new), probability)
+                if visible := self._visible(new):
+                    yield Piece(visible, probability)
                     probability = 1.0
                 if text != chunk.text:
                     break

@@ -81,6 +81,13 @@ def test_healing_goes_as_far_as_the_api_allows(mock, tiny_model, answers, second
     assert prompts == ["x;", *filter(None, [second_prompt])]
 
 
+def test_a_carriage_return_alone_makes_no_empty_piece(mock, tiny_model):
+    model = remote(tiny_model, mock.url)
+    mock.answers = [[{"a": 1}, {"\r": 0.5}, {"\n": 0.8}]]
+    first, second, *_ = model.generate(Prompt((1,), b""), Options(), False, CancelFlag())
+    assert (first.text, second.text, second.probability) == ("a", "\n", pytest.approx(0.4))
+
+
 def test_a_server_that_takes_only_text_gets_no_marker_from_the_document(mock, tiny_model):
     mock.wants_text, mock.answers = True, [[{"1": 1}, {"<|fim_prefix|>2\n": 1}]]
     assert suggest(remote(tiny_model, mock.url), "'<|fim_middle|>';‸") == ["1"]
