@@ -25,6 +25,12 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xdist_group("heavy"))
 
 
+def pytest_runtest_setup(item):
+    """An editor's request has a real time limit, so the tests that run beside it give way."""
+    if "PYTEST_XDIST_WORKER" in os.environ and not item.get_closest_marker("xdist_group"):
+        os.nice(max(10 - os.nice(0), 0))
+
+
 @pytest.fixture(autouse=True)
 def home(request, tmp_path, monkeypatch):
     """Each test has a home of its own. Those marked `real_model` share one that holds the downloads."""

@@ -173,19 +173,20 @@ def test_a_block_grows_while_the_user_pauses(code, request):
     code.open(path.name)
     code.page.locator(".editor-scrollable:visible").first.click()
     # The page holds the first line apart from the others, so only the lengths are compared.
-    lengths = []
+    tries = []
 
     def start_the_body():
         # Again, if the setting had not yet reached the server.
         code.press("Control+z", "Control+End", "Enter")
-        lengths.clear()
+        tries.append([])
 
     def length():
-        lengths.append(len("".join(code.ghost().split())))
-        return lengths[-1]
+        tries[-1].append(len("".join(code.ghost().split())))
+        return tries[-1][-1]
 
-    until_after(start_the_body, length, len("".join(sample.BLOCK.split())))
-    assert len(set(lengths) - {0}) > 1 and lengths == sorted(lengths)
+    until_after(start_the_body, length, len("".join(sample.BLOCK.split())), limit=30)
+    # A later try may get at once all that an earlier one saw grow.
+    assert any(len(set(lengths) - {0}) > 1 and lengths == sorted(lengths) for lengths in tries)
     code.press("Tab")
     until(path.read_text, lambda text: text.endswith("    " + sample.BLOCK))
 

@@ -18,12 +18,12 @@ def until(read: Callable[[], object], wanted: object, limit: float = LIMIT_SECON
         time.sleep(0.05)
 
 
-def until_after(act: Callable[[], object], read: Callable[[], object], wanted: object) -> None:
+def until_after(act: Callable[[], object], read: Callable[[], object], wanted: object, limit: float = 8) -> None:
     """Acts again if need be, since on a busy machine an automatic request can run out of time."""
     for _ in range(8):
         act()
         with suppress(AssertionError):
-            return until(read, wanted, limit=8)
+            return until(read, wanted, limit)
     return until(read, wanted, limit=0)
 
 
