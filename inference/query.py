@@ -151,6 +151,8 @@ class Suggestion:
     confidence: float = 1.0
     # They follow `text`, and the cursor stays in front of them.
     closers: str = ""
+    # How many characters of the completion's pieces it was made from. None of them, for an alternative.
+    written: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True)
@@ -163,6 +165,8 @@ class Usage:
     # The budget of the prompt that was used, and the one that idle work is heading for.
     context_tokens: int = 0
     full_context_tokens: int = 0
+    # The device's present speed in decoding, where the model runs here.
+    tokens_a_second: float | None = None
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from smol_lsp.inference.query import TECHNIQUES
+from smol_lsp.server.settings.layers import SettingsLayer
 from smol_lsp.server.settings.schema import SCHEMA
 
 _FLAG_TYPES = {"integer": int, "number": float}
@@ -21,7 +22,7 @@ _AddArgument = Callable[..., object]
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
-    """Exits after help, or a usage error. `module` names the command's module."""
+    """Exits after help, or a usage error. `module` names the command's module, and `settings_layer` has its flags."""
     parser = argparse.ArgumentParser(
         "smol-lsp",
         **_style(
@@ -43,11 +44,12 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         added.set_defaults(module=module or name)
         added.add_argument("--verbose", action="store_true", default=argparse.SUPPRESS, help=argparse.SUPPRESS)
         group = added.add_argument_group("arguments")
-        if name != "pull":
+        if name not in ("playground", "pull"):
             group.add_argument("--json", action="store_true", help="print JSON")
         return group.add_argument
 
     _complete(command("complete", "FILE[:LINE[:COL]]", "print one suggestion", "- --path src/app.py < draft.py"))
+    _playground(command("playground", "[FILE]", "try it in a browser", "src/app.py --model SmolLM2-360M"))
     add = command("pull", "[MODEL]", "download and build a model", "SmolLM2-360M")
     add("name", nargs="?", metavar="MODEL", help="the `model` setting by default")
     add = command("models", "[ACTION] [MODEL]", "list, inspect, trim and remove models", "show SmolLM2-360M")
@@ -66,6 +68,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         parser.exit(2, parser.format_help())
     if arguments.command == "eval":
         _choose_evaluation(commands.choices["eval"], arguments)
+    flags = {name: getattr(arguments, name) for name in SCHEMA if hasattr(arguments, name)}
+    arguments.settings_layer = SettingsLayer("the command line", flags)
     return arguments
 
 
@@ -87,6 +91,12 @@ def _complete(add: _AddArgument) -> None:
     add("--path", type=Path, metavar="FILE", help="with -: the file that the text stands for")
     add("--language", metavar="ID", help="where the file's name doesn't tell")
     add("--show-prompt", action="store_true", help="also print what the model was given")
+
+
+def _playground(add: _AddArgument) -> None:
+    add("file", nargs="?", type=Path, metavar="FILE", help="start from a copy of this file")
+    add("--port", type=_port, default=0, metavar="N", help="listen on this port of 127.0.0.1 (a free one)")
+    add("--no-browser", action="store_true", help="only print the URL")
 
 
 def _evaluate(add: _AddArgument) -> None:
@@ -157,6 +167,12 @@ def _flag(setting: str) -> str:
 def _positive(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
+    return int(text)
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
     return int(text)
 
 

@@ -9,10 +9,9 @@ from collections.abc import Sequence
 from smol_lsp.models.errors import SmolError, describe
 from smol_lsp.server.arguments import parse
 from smol_lsp.server.settings.file import file_layer
-from smol_lsp.server.settings.layers import SettingsLayer, resolve
-from smol_lsp.server.settings.schema import SCHEMA
+from smol_lsp.server.settings.layers import resolve
 
-_READING_SOURCE = ("complete", "eval", "bench")
+_READING_SOURCE = ("complete", "playground", "eval", "bench")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,16 +19,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     arguments = parse(argv)
     _start_logging(arguments.verbose)
-    flags = {name: getattr(arguments, name) for name in SCHEMA if hasattr(arguments, name)}
-    command_line = SettingsLayer("the command line", flags)
     if arguments.stdio:
         from smol_lsp.server.commands import serve
 
-        serve.run([command_line])
+        serve.run([arguments.settings_layer])
 
     from smol_lsp.server.terminal import err, printable
 
-    resolved = resolve([file_layer(), command_line])
+    resolved = resolve([file_layer(), arguments.settings_layer])
     if resolved.errors and arguments.command in _READING_SOURCE:
         err.print(f"error: {printable(' '.join(resolved.errors))}")
         return 1
@@ -52,8 +49,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _start_logging(verbose: bool) -> None:
     logging.basicConfig(format="%(levelname)s %(message)s", level=logging.WARNING)
     logging.getLogger("smol_lsp").setLevel(logging.DEBUG if verbose else logging.WARNING)
-    # pygls logs whole messages, source text included. The hub's hints are not about this program.
-    for noisy in ("pygls", "huggingface_hub"):
+    # pygls and websockets log whole messages, source text included. The hub's hints are not about this program.
+    for noisy in ("pygls", "websockets", "huggingface_hub"):
         logging.getLogger(noisy).propagate = False
         logging.getLogger(noisy).addHandler(logging.NullHandler())
     os.environ.setdefault("HF_HUB_VERBOSITY", "critical")

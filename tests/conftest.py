@@ -6,7 +6,11 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import smol_lsp.models  # noqa: F401  (turns the libraries' telemetry off before any test imports them)
+from smol_lsp.inference.completion import engine
+from smol_lsp.inference.loading import loader
+from smol_lsp.server.keystroke import completer
 from support.checkpoints import write_checkpoint
+from support.scripted import ScriptedModel
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -43,3 +47,25 @@ def home(request, tmp_path, monkeypatch):
 def tiny_model(tmp_path_factory):
     """The folder of a tiny random checkpoint, as a value for the `model` setting."""
     return str(write_checkpoint(tmp_path_factory.mktemp("checkpoint") / "tiny"))
+
+
+@pytest.fixture
+def model(monkeypatch):
+    scripted = ScriptedModel()
+    scripted.loads = 0
+
+    def load(*arguments):
+        scripted.loads += 1
+        return loader.Loaded(scripted, "Scripted.")
+
+    monkeypatch.setattr(loader, "load", load)
+    return scripted
+
+
+@pytest.fixture
+def no_time_limits(monkeypatch):
+    """No answer may depend on how busy this machine is."""
+    monkeypatch.setattr(completer, "_AUTOMATIC_DECODE_SECONDS", 600)
+    monkeypatch.setattr(completer, "_INVOKED_DECODE_SECONDS", 600)
+    monkeypatch.setattr(completer, "_FRESH_SECONDS", 0)
+    monkeypatch.setattr(engine, "_ALTERNATIVE_SECONDS", 600)

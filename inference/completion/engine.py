@@ -59,9 +59,16 @@ class Engine:
         parts = prompt_parts(plan.frame, query)
         if self._answers and answer.verdict.is_final and not query.options.temperature:
             self._answers.hold(plan.prompt, cursor.on_blank_line, evidence, answer.pieces, parts)
-        seconds = answer.first_token_at - started, time.perf_counter() - started
-        budgets = plan.frame.budget, self.model.context_tokens
-        usage = Usage(len(plan.prompt.tokens), reused, len(answer.pieces), *seconds, *budgets)
+        usage = Usage(
+            prompt_tokens=len(plan.prompt.tokens),
+            reused_tokens=reused,
+            generated_tokens=len(answer.pieces),
+            first_token_seconds=answer.first_token_at - started,
+            total_seconds=time.perf_counter() - started,
+            context_tokens=plan.frame.budget,
+            full_context_tokens=self.model.context_tokens,
+            tokens_a_second=self.model.cache.speed.tokens_a_second if self.model.cache else None,
+        )
         return Completion(suggestions, None if suggestions else answer.verdict.silence, answer.pieces, usage, parts)
 
     def look_ahead(self, query: Query, cancel: CancelFlag, on_progress: OnProgress) -> None:
@@ -173,7 +180,7 @@ def _with_alternatives(
         verdict = _read(alternative, cursor, query, until=until).verdict
         other = verdict.suggestion
         if other and verdict.silence != "too slow" and all(other.text != suggestion.text for suggestion in found):
-            found.append(other)
+            found.append(replace(other, written=0))
         elif verdict.silence == "low confidence":
             break
     return tuple(found)

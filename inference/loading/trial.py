@@ -5,7 +5,6 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 import psutil
@@ -47,9 +46,9 @@ def run_trial(model: str, tries_webgpu: bool, cancel: CancelFlag) -> None:
     quiet = subprocess.DEVNULL
     with subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet) as process:
         try:
-            with cancel.interrupting(process.kill), suppress(subprocess.TimeoutExpired):
+            with cancel.interrupting(process.kill):
                 process.wait(_MOST_SECONDS)
-        finally:
+        except subprocess.TimeoutExpired:
             process.kill()
     if cancel.is_set() and read_findings(home).webgpu_problem == _NOT_ENDED:
         write_findings(home, Findings())
@@ -74,6 +73,9 @@ def _measure(model: str, tries_webgpu: bool) -> None:
         write_findings(home, replace(findings, webgpu_problem=_NOT_ENDED))
         try:
             findings = _with_webgpu(findings, model, bundle)
+        except KeyboardInterrupt:
+            # A terminal's Ctrl+C comes here too, and says nothing of the adapter.
+            findings = Findings(told=findings.told)
         except Exception as error:
             findings = replace(findings, webgpu_problem=_problem(error))
     write_findings(home, findings)

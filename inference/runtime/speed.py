@@ -1,8 +1,10 @@
 """What a pass costs on this device, measured while it warms up and followed ever after."""
 
 import time
+from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from statistics import median
 
 import numpy as np
 
@@ -17,6 +19,7 @@ _SHORTEST_CHUNK, _LONGEST_CHUNK = 16, 2048
 _LONG_CONTEXT_COST = 1.3
 _MOST_RATIO = 3
 _FOLLOWING_RATE = 0.1
+_REMEMBERED_STEPS = 15
 
 
 @dataclass
@@ -25,6 +28,13 @@ class Speed:
     seconds: Sequence[float]
     # How many times as long passes take now, as when a build has the cores.
     slowdown: float = 1.0
+    # What the last passes of one token took.
+    _steps: deque[float] = field(default_factory=lambda: deque(maxlen=_REMEMBERED_STEPS))
+
+    @property
+    def tokens_a_second(self) -> float:
+        """In decoding. An answer's own rate would count the tokens that were replayed for free."""
+        return 1 / median(self._steps or self.seconds[:1])
 
     @property
     def seconds_a_token(self) -> float:
@@ -40,6 +50,8 @@ class Speed:
         """One stall, such as a laptop's sleep, moves it only a little."""
         ratio = seconds / (self.pass_seconds(tokens) * _LONG_CONTEXT_COST)
         self.slowdown *= min(max(ratio, 1 / _MOST_RATIO), _MOST_RATIO) ** _FOLLOWING_RATE
+        if tokens == 1:
+            self._steps.append(seconds)
 
     def tokens_within(self, seconds: float) -> int:
         return max(int(seconds / self.seconds_a_token), 1)

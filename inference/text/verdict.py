@@ -111,7 +111,7 @@ def _verdict(reading: _Reading) -> Verdict:
     # Filters may have left no more than one key would type.
     if reading.gate.threshold and len(suggestion.text + suggestion.closers) == 1:
         return Verdict(is_final, None, "nothing")
-    return Verdict(is_final, replace(suggestion, confidence=reading.gate.chances[length]))
+    return Verdict(is_final, replace(suggestion, confidence=reading.gate.chances[length], written=length))
 
 
 def _has_ended(stop: Stop | None) -> bool:

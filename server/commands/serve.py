@@ -9,14 +9,14 @@ from typing import NoReturn
 from smol_lsp.server.settings.layers import SettingsLayer
 
 # The worker's Python code must not keep the event loop from a key for the default 5 ms.
-_THREAD_SWITCH_SECONDS = 0.0005
+THREAD_SWITCH_SECONDS = 0.0005
 
 
 def run(flags: Sequence[SettingsLayer]) -> NoReturn:
     # Native libraries print to descriptor 1, so the protocol takes a copy and 1 becomes standard error.
     protocol_output = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
+    sys.setswitchinterval(THREAD_SWITCH_SECONDS)
 
     from smol_lsp.inference.worker import Worker
     from smol_lsp.server.protocol.lifetime import exit_soon

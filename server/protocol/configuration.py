@@ -80,6 +80,11 @@ class Configuration:
             self._file = layer
             self._resolve()
 
+    def close(self) -> None:
+        for task in (self._asking, self._watching):
+            if task:
+                task.cancel()
+
     async def _watch_file(self) -> None:
         while True:
             await asyncio.sleep(_FILE_POLL_SECONDS)

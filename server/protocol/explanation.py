@@ -1,32 +1,39 @@
-"""What became of the last completion and the last next edit, for `smol/explain` and `smol/prompt`."""
+"""What became of the last completion and next edit, for `smol/explain`, `smol/prompt` and `smol/pieces`."""
 
 import logging
+from collections.abc import Iterable
+from dataclasses import asdict
 from typing import Any
 
 from smol_lsp.inference.query import PromptPart
+from smol_lsp.inference.text.cursor import read_cursor
+from smol_lsp.inference.text.fates import fates
+from smol_lsp.server import prompt_view
 from smol_lsp.server.keystroke.outcome import EditOutcome, EditReason, Outcome, Reason
 from smol_lsp.server.protocol.status import Status, short_context
+from smol_lsp.server.workspace.workspace import Workspace
 
 _log = logging.getLogger(__name__)
 
 
 class Explanation:
-    def __init__(self, status: Status) -> None:
+    def __init__(self, status: Status, workspace: Workspace) -> None:
         self._status = status
+        self._workspace = workspace
         self._completion: tuple[Outcome, float | None] = Outcome(Reason.NO_REQUEST), None
         self._edit: tuple[EditOutcome, float | None] = EditOutcome(EditReason.NO_REQUEST), None
-        self.prompt: tuple[PromptPart, ...] = ()
+        self._prompt: tuple[PromptPart, ...] = ()
 
     def completed(self, outcome: Outcome, seconds: float) -> None:
         self._completion = outcome, seconds * 1000
-        self.prompt = outcome.completion.prompt or self.prompt
+        self._prompt = outcome.completion.prompt or self._prompt
         if (usage := outcome.completion.usage).prompt_tokens:
             self._status.note_context(usage.context_tokens, usage.full_context_tokens)
         _log.debug("%s in %.1f ms", outcome.reason.code, seconds * 1000)
 
     def edited(self, outcome: EditOutcome, seconds: float) -> None:
         self._edit = outcome, seconds * 1000
-        self.prompt = outcome.answer.prompt or self.prompt
+        self._prompt = outcome.answer.prompt or self._prompt
         _log.debug("next edit: %s in %.1f ms", outcome.reason.code, seconds * 1000)
 
     def as_json(self) -> dict[str, object]:
@@ -42,8 +49,30 @@ class Explanation:
             "contextTokens": usage.context_tokens if was_asked else None,
             "promptTokens": usage.prompt_tokens if was_asked else None,
             "reusedTokens": usage.reused_tokens if was_asked else None,
+            "tokensPerSecond": usage.tokens_a_second,
+            "minConfidence": self._status.settings.options(gated=True).min_confidence,
             "nextEdit": self._described(edit.reason, edit_milliseconds) | {"confidence": edit.answer.confidence},
         }
+
+    async def prompt(self, params: object) -> dict[str, object]:
+        prompt = self._prompt
+        parts = prompt_view.as_json(prompt, await self._withheld(prompt))
+        return {"parts": parts, "text": prompt_view.as_text(parts) or "The model has not been asked yet."}
+
+    async def pieces(self, params: object) -> list[dict[str, object]]:
+        outcome, _ = self._completion
+        if outcome.query is None or await self._withheld(outcome.completion.prompt):
+            return []
+        return [asdict(piece) for piece in fates(read_cursor(outcome.query), outcome.completion)]
+
+    async def _withheld(self, prompt: Iterable[PromptPart]) -> set[str]:
+        """Its sources that have been closed or excluded since."""
+        withheld = set()
+        for uri in {part.source for part in prompt if part.source}:
+            document = self._workspace.documents.get(uri)
+            if document is None or not await self._workspace.may_read(document):
+                withheld.add(uri)
+        return withheld
 
     def _described(self, reason: Reason | EditReason, milliseconds: float | None) -> dict[str, Any]:
         details = {

@@ -15,7 +15,6 @@ from pygls.lsp.server import LanguageServer
 from smol_lsp.inference.backend import Backend, BackendState
 from smol_lsp.models import catalog
 from smol_lsp.models.home import config_file
-from smol_lsp.server import prompt_view
 from smol_lsp.server.keystroke.completer import Completer, Request
 from smol_lsp.server.keystroke.next_edits import NextEdits
 from smol_lsp.server.keystroke.outcome import EditOutcome, EditReason, Outcome, Reason
@@ -64,7 +63,7 @@ class SmolServer(LanguageServer):
         self._configuration = Configuration(self, flags, self._apply, self._status)
         self._settings: Settings | None = None
         self._battery = Battery(lambda: self._apply(self._settings))
-        self._last = Explanation(self._status)
+        self._last = Explanation(self._status, self._workspace)
         self._loading: asyncio.Task[None] | None = None
         self.protocol.on_lost_edit = self._lose
         handlers: dict[str, Callable[[Any], object]] = {
@@ -86,12 +85,19 @@ class SmolServer(LanguageServer):
             "smol/explain": lambda _: self._last.as_json(),
             "smol/idle": self._idle,
             "smol/models": self._models,
-            "smol/prompt": self._prompt,
+            "smol/pieces": self._last.pieces,
+            "smol/prompt": self._last.prompt,
         }
         for method, handler in handlers.items():
             self._on(method, handler)
         self._on(types.TEXT_DOCUMENT_INLINE_COMPLETION, self._inline_completion, types.InlineCompletionOptions())
         self.protocol.fm.commands.update({"smol.reset": self._reset, ACCEPTED: self._accepted})
+
+    def close(self) -> None:
+        """For a process that outlives its client. The backend keeps its model."""
+        self._configuration.close()
+        self._status.close()
+        self._apply(None)
 
     def report_server_error(self, error: Exception, source: Any) -> None:
         """No pop-up, and not the error's text, which could quote a document."""
@@ -277,16 +283,6 @@ class SmolServer(LanguageServer):
         await self._configuration.until_settled()
         await self._next_edits.until_idle()
         await self._completer.until_idle()
-
-    async def _prompt(self, params: object) -> dict[str, object]:
-        prompt = self._last.prompt
-        withheld = set()
-        for uri in {part.source for part in prompt if part.source}:
-            document = self.documents.get(uri)
-            if document is None or not await self._workspace.may_read(document):
-                withheld.add(uri)
-        parts = prompt_view.as_json(prompt, withheld)
-        return {"parts": parts, "text": prompt_view.as_text(parts) or "The model has not been asked yet."}
 
     def _models(self, params: object) -> list[dict[str, object]]:
         return [{key: asdict(entry)[key] for key in ("name", "repository", "licence")} for entry in catalog.entries()]

@@ -3,8 +3,7 @@
 import asyncio
 import contextvars
 import logging
-import threading
-from collections.abc import Callable
+from collections.abc import AsyncIterable, Callable
 from contextlib import suppress
 from enum import Enum, EnumType
 from typing import Any, BinaryIO, TypeVar
@@ -14,14 +13,11 @@ from lsprotocol import converters, types
 from pygls.io_ import StdoutWriter
 from pygls.protocol import LanguageServerProtocol
 
-from smol_lsp.server.protocol.wire import Unreadable, read_messages
+from smol_lsp.server.protocol.wire import Unreadable, messages_from
 
 _log = logging.getLogger(__name__)
 _Params = TypeVar("_Params")
 
-_MOST_QUEUED_MESSAGES = 64
-_STUCK_SECONDS = 1
-_END_OF_INPUT = object()
 # pygls's own documents go out of step with the editor, and it decodes folders' URIs twice, so the server keeps its own.
 _REPLACED_BUILTINS = (
     types.TEXT_DOCUMENT_DID_OPEN,
@@ -43,23 +39,11 @@ class StrictProtocol(LanguageServerProtocol):
     async def serve(self, stdin: BinaryIO, stdout: BinaryIO, on_end_of_input: Callable[[], object] = object) -> int:
         """Runs until `exit` or the end of input, and gives the exit status. The callback is on another thread."""
         self.set_writer(StdoutWriter(stdout))
-        loop, room = asyncio.get_running_loop(), threading.Semaphore(_MOST_QUEUED_MESSAGES)
-        queue: asyncio.Queue[Any] = asyncio.Queue()
+        return await self.answer(messages_from(stdin, on_end_of_input))
 
-        def read() -> None:
-            is_flowing = True
-            try:
-                for message in read_messages(stdin):
-                    # If the loop is stuck writing to a client that doesn't read, the end must still be seen.
-                    is_flowing = room.acquire(timeout=_STUCK_SECONDS if is_flowing else 0)
-                    loop.call_soon_threadsafe(queue.put_nowait, message)
-            finally:
-                on_end_of_input()
-                loop.call_soon_threadsafe(queue.put_nowait, _END_OF_INPUT)
-
-        threading.Thread(target=read, name="smol-reader", daemon=True).start()
-        while (message := await queue.get()) is not _END_OF_INPUT:
-            room.release()
+    async def answer(self, messages: AsyncIterable[Any]) -> int:
+        """The same for any transport, once its writer is set."""
+        async for message in messages:
             if isinstance(message, dict) and message.get("method") == types.EXIT:
                 break
             self._dispatch(message)

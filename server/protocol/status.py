@@ -27,7 +27,7 @@ class Status:
     def __init__(self, server: LanguageServer) -> None:
         self._server = server
         self.state = _UNLOADED
-        self._settings = Settings()
+        self.settings = Settings()
         self.settings_error: str | None = None
         self.client_shows_errors = False
         self._sent: dict[str, str | None] = {}
@@ -38,10 +38,10 @@ class Status:
         self._tasks: set[asyncio.Task[None]] = set()
 
     def apply(self, settings: Settings, errors: Sequence[str]) -> None:
-        if _model_of(settings.model_config()) != _model_of(self._settings.model_config()):
+        if _model_of(settings.model_config()) != _model_of(self.settings.model_config()):
             # Someone who goes back to a model that failed has asked for it anew.
             self._told.discard(self.state.message)
-        self._settings = settings
+        self.settings = settings
         self.settings_error = " ".join([*errors, "Meanwhile, nothing is suggested."]) if errors else None
         self._send()
         if self.settings_error:
@@ -69,18 +69,22 @@ class Status:
             self._told.add(problem)
             self._server.window_show_message(types.ShowMessageParams(kind, f"smol-lsp: {problem}"))
 
+    def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+
     def _tell_error(self, problem: str) -> None:
         if not self.client_shows_errors:
             self.tell_once(problem, types.MessageType.Error)
 
     def _send(self) -> None:
-        state, enabled = self.state, self._settings.enabled
-        if state.config and _model_of(state.config) != _model_of(self._settings.model_config()):
+        state, enabled = self.state, self.settings.enabled
+        if state.config and _model_of(state.config) != _model_of(self.settings.model_config()):
             state = _UNLOADED
         percent = "" if state.fraction is None else f", {state.fraction:.0%}"
         status = {
             "state": ("loading" if state.stage == "building" else state.stage) if enabled else "off",
-            "model": self._settings.model,
+            "model": self.settings.model,
             "device": state.device,
             "message": state.message + percent + self._context_note if enabled else "Suggestions are off.",
         }
@@ -88,7 +92,7 @@ class Status:
             status |= {"state": "error", "message": self.settings_error, "cause": "settings"}
             status["file"] = str(config_file()) if str(config_file()) in self.settings_error else None
         elif status["state"] == "error":
-            status["cause"] = "endpoint" if self._settings.endpoint else "model"
+            status["cause"] = "endpoint" if self.settings.endpoint else "model"
         if status != self._sent:
             self._sent = status
             self._server.protocol.notify(STATUS, status)

@@ -1,14 +1,19 @@
 """Reads framed messages on a thread of their own, whatever the client sends."""
 
+import asyncio
 import json
 import re
-from collections.abc import Iterator
+import threading
+from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 MOST_MESSAGE_BYTES = 128 * 2**20
 _LENGTH = re.compile(rb"content-length: *(\d{1,12})\s*$", re.IGNORECASE)
 _EDGE_BYTES = 4096
+_MOST_QUEUED_MESSAGES = 64
+_STUCK_SECONDS = 1
+_END_OF_INPUT = object()
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,28 @@ class Unreadable:
     problem: str
     id: int | str | None
     uri: str | None
+
+
+async def messages_from(stream: BinaryIO, on_end_of_input: Callable[[], object]) -> AsyncIterator[Any]:
+    loop = asyncio.get_running_loop()
+    room = threading.Semaphore(_MOST_QUEUED_MESSAGES)
+    queue: asyncio.Queue[Any] = asyncio.Queue()
+
+    def read() -> None:
+        is_flowing = True
+        try:
+            for message in read_messages(stream):
+                # If the loop is stuck writing to a client that doesn't read, the end must still be seen.
+                is_flowing = room.acquire(timeout=_STUCK_SECONDS if is_flowing else 0)
+                loop.call_soon_threadsafe(queue.put_nowait, message)
+        finally:
+            on_end_of_input()
+            loop.call_soon_threadsafe(queue.put_nowait, _END_OF_INPUT)
+
+    threading.Thread(target=read, name="smol-reader", daemon=True).start()
+    while (message := await queue.get()) is not _END_OF_INPUT:
+        room.release()
+        yield message
 
 
 def read_messages(stream: BinaryIO) -> Iterator[Any]:

@@ -39,6 +39,9 @@ def shows_a_secret(edit: WholeEdit, has_bare_strings: bool) -> bool:
 
 
 def is_on_disk(path: PurePath, text: str) -> bool:
+    # An unsaved document's name is no path, even where the current folder has such a file.
+    if not path.is_absolute():
+        return False
     try:
         # UTF-8 and UTF-16 take at most four bytes for a character.
         if not Path(path).is_file() or Path(path).stat().st_size > 4 * (len(text) + 1):

@@ -29,7 +29,7 @@ def commit_all(clone):
 
 def test_the_plugin_installs_updates_and_removes_its_own_server(tmp_path, bare_machine, with_model):
     clone = tmp_path / "smol-lsp"
-    for name in ("editors/nvim", "inference", "models", "server"):
+    for name in ("editors/nvim", "editors/web", "inference", "models", "server"):
         shutil.copytree(REPOSITORY / name, clone / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("editors/install.json", "pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(REPOSITORY / name, clone / name)

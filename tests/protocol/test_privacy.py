@@ -200,5 +200,7 @@ def test_the_last_prompt_is_shown_with_its_sources_while_they_are_permitted(edit
     sources = {part["kind"]: part["source"] for part in shown["parts"]}
     assert sources == {"template": None, "passage": (one / "db.py").as_uri(), "name": editor.uri, "prefix": editor.uri}
     assert f"--- passage from {(one / 'db.py').as_uri()}\nclient = connect(host)\n" in shown["text"]
+    assert editor.call("smol/pieces")
     (one / ".smolignore").write_text("db.py")
     assert "canary" not in str(editor.call("smol/prompt"))
+    assert editor.call("smol/pieces") == []

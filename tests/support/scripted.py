@@ -80,6 +80,8 @@ class ScriptedModel:
     def generate(self, prompt, options, needs_text, cancel, is_idle_work=False, evidence=None):
         self.prompts.append(prompt)
         self.evidence = evidence
+        if not is_idle_work:
+            self.last_cancel = cancel
         planned = [*((byte, 1.0) for byte in prompt.typed), *self._tokens()]
 
         def predict(tokens, healed, needs_logits):

@@ -10,7 +10,7 @@ import { join, resolve } from "node:path";
 const extension = resolve(import.meta.dirname, "..");
 const repository = resolve(extension, "../..");
 const dist = join(extension, "dist");
-const WHEEL_SOURCES = ["pyproject.toml", "README.md", "LICENSE", "server", "inference", "models"];
+const WHEEL_SOURCES = ["pyproject.toml", "README.md", "LICENSE", "server", "inference", "models", "editors/web"];
 
 function buildWheel() {
   // In place, setuptools would also pack deleted files that linger in build/.

@@ -1,0 +1,1 @@
+"""The files of the page that `smol-lsp playground` serves."""

@@ -1,0 +1,58 @@
+// The controls for the model and the gate.
+
+import { byId } from "./elements.js";
+
+/** @import { CatalogEntry, Settings } from "./protocol.js" */
+
+export class Choices {
+  #model = byId("model", HTMLSelectElement);
+  #load = byId("load", HTMLButtonElement);
+  #gate = byId("gate", HTMLInputElement);
+  #inUse = "";
+
+  /** @param {(settings: Settings) => void} onChoice */
+  constructor(onChoice) {
+    // Not on a change: the arrow keys would start a download of each model that they pass.
+    this.#load.onclick = () => {
+      onChoice({ model: this.#model.value || undefined, minConfidence: undefined });
+    };
+    this.#model.onchange = () => {
+      this.#enableLoad();
+    };
+    this.#gate.oninput = () => {
+      this.showGate(this.#gate.valueAsNumber);
+    };
+    this.#gate.onchange = () => {
+      onChoice({ minConfidence: this.#gate.valueAsNumber });
+    };
+  }
+
+  /**
+   * The command's own model has the empty value, as it may be a path, which the page can't name.
+   * @param {string} first
+   * @param {CatalogEntry[]} catalog
+   */
+  list(first, catalog) {
+    const others = catalog.filter(({ name }) => name !== first);
+    this.#model.replaceChildren(
+      new Option(first, ""),
+      ...others.map(({ name, licence }) => new Option(`${name} (${licence})`, name)),
+    );
+  }
+
+  /** @param {Settings} settings */
+  showModel({ model }) {
+    this.#model.value = this.#inUse = model ?? "";
+    this.#enableLoad();
+  }
+
+  /** @param {number} value */
+  showGate(value) {
+    this.#gate.valueAsNumber = value;
+    byId("gate-value").textContent = value ? value.toFixed(2) : "off";
+  }
+
+  #enableLoad() {
+    this.#load.disabled = this.#model.value === this.#inUse;
+  }
+}

@@ -1,0 +1,128 @@
+// Draws the text, a block for each line, with marks in it. The text area that lies over it is transparent.
+
+import { byId, element } from "./elements.js";
+
+/** @import { Change, Range } from "./protocol.js" */
+
+/**
+ * It styles the range's own text, or else adds `text` at an empty range.
+ * @typedef {{ range: Range, kind: string, text?: string }} Mark
+ */
+
+// On each side of the window's top: more than a tall one holds.
+const NUMBERED = 150;
+
+export class Lines {
+  #container = byId("lines");
+  #scroller = byId("scroller");
+  /** The lines that have marks, with their plain text. @type {Map<Element, string>} */
+  #marked = new Map();
+
+  constructor() {
+    const number = this.#number.bind(this);
+    this.#scroller.addEventListener("scroll", number);
+    new ResizeObserver(number).observe(this.#container);
+  }
+
+  /** @param {string} text */
+  show(text) {
+    this.#marked.clear();
+    this.#container.replaceChildren(blocks(text));
+    this.#number();
+  }
+
+  /** @param {Change} change */
+  apply({ range: { start, end }, text }) {
+    this.mark([]);
+    const first = this.#line(start.line);
+    const last = this.#line(end.line);
+    const joined = first.textContent.slice(0, start.character) + text + last.textContent.slice(end.character);
+    if (first === last && !text.includes("\n")) {
+      first.textContent = joined;
+      return;
+    }
+    const replaced = document.createRange();
+    replaced.setStartBefore(first);
+    replaced.setEndAfter(last);
+    replaced.deleteContents();
+    replaced.insertNode(blocks(joined));
+    this.#number();
+  }
+
+  /** @param {Mark[]} marks */
+  mark(marks) {
+    this.#marked.forEach((text, line) => {
+      line.textContent = text;
+    });
+    this.#marked.clear();
+    const parts = marks.flatMap(splitByLine).sort((one, other) => one.from - other.from);
+    for (const [number, inLine] of Map.groupBy(parts, (part) => part.line)) {
+      const line = this.#line(number);
+      this.#marked.set(line, line.textContent);
+      line.replaceChildren(...withMarks(line.textContent, inLine));
+    }
+  }
+
+  /** @param {number} number */
+  reveal(number) {
+    this.#line(number).scrollIntoView({ block: "nearest" });
+  }
+
+  /** @param {number} number */
+  isInSight(number) {
+    const line = this.#line(number).getBoundingClientRect();
+    const seen = this.#scroller.getBoundingClientRect();
+    return seen.top < line.bottom && line.top < seen.bottom;
+  }
+
+  /** Only the lines near the window. With CSS counters, each Enter would lay out every later line again. */
+  #number() {
+    const count = this.#container.childElementCount;
+    let first = 0;
+    for (let step = 2 ** Math.floor(Math.log2(count)); step >= 1; step /= 2) {
+      if (first + step < count && this.#line(first + step).offsetTop < this.#scroller.scrollTop) {
+        first += step;
+      }
+    }
+    for (let number = Math.max(first - NUMBERED, 0); number < Math.min(first + NUMBERED, count); number++) {
+      this.#line(number).dataset.number = String(number + 1);
+    }
+  }
+
+  /** @param {number} number */
+  #line(number) {
+    return /** @type {HTMLElement} */ (this.#container.children[number]);
+  }
+}
+
+/** @param {string} text */
+function blocks(text) {
+  const fragment = document.createDocumentFragment();
+  for (const line of text.split("\n")) {
+    fragment.append(element("div", "", line));
+  }
+  return fragment;
+}
+
+/** @param {Mark} mark */
+function splitByLine({ range: { start, end }, kind, text }) {
+  return Array.from({ length: end.line - start.line + 1 }, (_, index) => {
+    const line = start.line + index;
+    return { line, from: index ? 0 : start.character, to: line < end.line ? Infinity : end.character, kind, text };
+  });
+}
+
+/**
+ * @param {string} line
+ * @param {ReturnType<typeof splitByLine>} parts
+ */
+function withMarks(line, parts) {
+  const nodes = [];
+  let done = 0;
+  for (const { from, to, kind, text } of parts) {
+    // The break keeps added text from taking the word before it along to the next row.
+    nodes.push(line.slice(done, from), element("wbr", ""), element("span", kind, text ?? line.slice(from, to)));
+    done = Math.max(done, to);
+  }
+  return [...nodes, line.slice(done)];
+}

@@ -1,0 +1,53 @@
+"""The texts that the page may open: a copy of the user's file, and the samples."""
+
+import tomllib
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+from smol_lsp.inference.query import Query
+from smol_lsp.inference.text.languages import language_of_file
+from smol_lsp.models.errors import SmolError
+from smol_lsp.server.keystroke.outcome import Reason
+from smol_lsp.server.settings.schema import Settings
+from smol_lsp.server.text_files import read_text
+from smol_lsp.server.workspace.workspace import Place, Workspace
+
+# A browser lays out the whole of a text area again at each key.
+MOST_CHARACTERS = 500_000
+_CURSOR = "‸"
+
+
+@dataclass(frozen=True)
+class Offered:
+    title: str
+    uri: str
+    language: str
+    # The cursor is between these two.
+    before: str
+    after: str
+    hint: str
+
+
+def samples() -> list[Offered]:
+    table = tomllib.loads(files(__package__).joinpath("samples.toml").read_text(encoding="utf-8"))
+    offered = []
+    for name, sample in table.items():
+        before, _, after = sample["text"].partition(_CURSOR)
+        uri = f"untitled:{name}"
+        offered.append(Offered(sample["title"], uri, language_of_file(name), before, after, sample["hint"]))
+    return offered
+
+
+def copy_of(file: Path, settings: Settings) -> Offered:
+    """It keeps the file's URI, so that the rules for its name and its folder go on applying."""
+    text = read_text(file)
+    if len(text) > MOST_CHARACTERS:
+        raise SmolError(f"{file} is over the playground's limit of {MOST_CHARACTERS:,} characters.")
+    workspace = Workspace(settings)
+    document = workspace.documents.open(file.absolute().as_uri(), language_of_file(file.name), text)
+    query = workspace.query_now(Place(document, 0, 0))
+    if not isinstance(query, Query):
+        raise SmolError(f"{file}: {Reason.of(query).message}")
+    hint = "This is a copy. Nothing that you type here is written to the file."
+    return Offered(file.name, document.uri, document.language, "", text, hint)

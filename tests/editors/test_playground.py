@@ -1,0 +1,107 @@
+"""The playground in Chromium with the real model, run from the built wheel in a folder outside the checkout."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+from editors.drivers import playground, sample
+from editors.drivers.manual import REPOSITORY
+from editors.drivers.requirements import missing, program
+from editors.drivers.waiting import containing, until, until_after
+
+from support.playground import interrupt, spawned
+
+pytestmark = pytest.mark.real_model
+
+OTHER_MODEL = "SmolLM2-135M-Instruct"
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, with_model, server_program):
+    folder = tmp_path_factory.mktemp("playground")
+    wheel = next((REPOSITORY / "dist").glob("*.whl"), None) or missing("the wheel in dist/")
+    install = ["pip", "install", "--no-index", "--no-deps", "--python", sys.executable, "--target", folder / "site"]
+    subprocess.run([program("uv"), *install, wheel], check=True, capture_output=True)
+    subprocess.run([server_program, "pull", OTHER_MODEL], env=with_model, check=True)
+    (folder / "totals.py").write_text(sample.TEXT)
+    environment = with_model | {"PYTHONPATH": str(folder / "site"), "HF_HUB_OFFLINE": "1"}
+    where = [sys.executable, "-c", "import smol_lsp.web as web; print(web.__file__)"]
+    assert subprocess.check_output(where, env=environment, cwd=folder, text=True).startswith(str(folder))
+    with spawned("totals.py", "--no-browser", env=environment, cwd=folder) as process:
+        yield process
+        assert interrupt(process) == (0, "The playground is at that URL. Ctrl+C stops it.\n")
+    assert (folder / "totals.py").read_text() == sample.TEXT
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with playground.chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(browser, server):
+    with playground.opened(browser, server.url) as opened:
+        yield opened
+
+
+def suggest(page):
+    def type_last_line():
+        page.press("Control+End", "x", "Shift+Home", "Backspace")
+        page.type(sample.TYPED)
+
+    until_after(type_last_line, page.ghost, sample.GHOST)
+
+
+def test_a_word_then_tab_then_undo(page):
+    suggest(page)
+    page.press("Control+ArrowRight")
+    assert (page.text(), page.ghost()) == (sample.TEXT + sample.TYPED + "compute_total", sample.GHOST[13:])
+    page.press("Tab")
+    assert page.text() == sample.TEXT + sample.LINE
+    page.press("Control+z")
+    assert page.text() == sample.TEXT + sample.TYPED + "compute_total"
+
+
+def test_the_panel_shows_the_device_the_figures_the_pieces_and_the_prompt(page):
+    page.press("Control+End")
+    page.type(sample.TYPED)
+    page.press("Control+Space")
+    until(lambda: page.text_of("#pieces .shown code"), sample.GHOST.replace(" ", "·"))
+    assert page.text_of("#device").startswith("Running on cpu in int8. Not cuda: ")
+    assert re.fullmatch(r"[\d,]+ ms", page.text_of("#wait")) and re.fullmatch(r"\d+ of \d+", page.text_of("#reused"))
+    assert int(page.text_of("#rate")) > 0
+    assert page.text_of("#prompt .prefix") == sample.TEXT + sample.TYPED
+    assert "<|fim_middle|>" in page.text_of("#prompt .template")
+
+
+@pytest.mark.parametrize("title", ["Python", "TypeScript", "Prose"])
+def test_a_sample_opens_with_a_suggestion(page, title):
+    until_after(lambda: page.click(title), page.ghost, bool)
+
+
+def test_tab_goes_through_the_next_edits_of_the_sample(page):
+    page.click("Next edit")
+    page.press(*["Backspace"] * len("rows"))
+    page.type("entries")
+    for count in (2, 3):
+        until(page.edit_shown, {"old": "rows", "new": "entries", "hint": "Tab to jump"})
+        page.press("Tab")
+        assert page.edit_shown()["hint"] == "Tab to accept"
+        page.press("Tab")
+        assert page.text().count("entries") == count
+    page.press("Control+z")
+    assert page.text().count("entries") == 2
+
+
+def test_another_model_is_loaded_from_the_catalog(page):
+    assert "SmolLM2-360M-Instruct" in page.text_of("#model")
+    page.page.select_option("#model", OTHER_MODEL)
+    page.click("Load")
+    until(lambda: page.text_of("#gate-value"), "0.52")
+    page.click("Suggest")
+    page.press("Control+End")
+    page.type(sample.TYPED)
+    until_after(lambda: page.click("Suggest"), page.ghost, containing("compute_total(yellow_items"), limit=30)
+    until(lambda: page.text_of("#prompt"), lambda prompt: sample.TYPED in prompt and "<|fim_" not in prompt)
