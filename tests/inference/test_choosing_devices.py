@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -90,6 +91,17 @@ def test_webgpu_is_taken_once_it_has_won_and_a_bundle_that_lost_goes(
     assert upkeep.settle(config, CancelFlag()) == (device == "webgpu" or providers.default_threads() != 2)
     assert load(config).model.device == device and not plan_devices(config).needs_trial
     assert ("float16" in built(model_home)) == (device == "webgpu")
+
+
+def test_ctrl_c_in_the_trial_is_not_held_against_the_adapter(tiny_model, model_home, with_adapter, monkeypatch):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(trial.OtherLoad, "cores", lambda load: 0)
+    monkeypatch.setattr(trial, "seconds_a_byte", interrupt)
+    with suppress(KeyboardInterrupt):
+        trial._measure(tiny_model, tries_webgpu=True)
+    assert read_findings(model_home) == Findings() and plan_devices(ModelConfig(tiny_model)).needs_trial
 
 
 def test_an_earlier_webgpu_user_stays_on_it_until_the_trial(tiny_model, with_adapter):

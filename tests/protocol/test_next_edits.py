@@ -269,6 +269,15 @@ def test_a_reload_from_disk_teaches_nothing(editor, model, tmp_path, is_reloaded
     assert bool(ask(editor)) != is_reloaded
 
 
+def test_an_unsaved_document_is_not_compared_with_a_file_of_its_name(editor, model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    editor.start().ready(CODE, uri="untitled:a.py")
+    changed = editor.text.replace("count", "width", 1)
+    (tmp_path / "a.py").write_text(changed, encoding="utf-8")
+    editor.set_text(editor.uri, changed)
+    assert ask(editor)
+
+
 def test_completion_keeps_its_cache_and_its_idle_work(tiny_model, monkeypatch):
     grow, grown = Planner.grow, []
 
