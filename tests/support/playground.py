@@ -18,6 +18,8 @@ from support.editor import COMMAND, PATIENCE_SECONDS
 @contextmanager
 def spawned(*arguments, command=COMMAND, **options):
     """Gives the process, with the `url` that it printed."""
+    # A shell's background job ignores Ctrl+C, and so would its child.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([*command, "playground", *arguments], **pipes, **options) as process:
         try:
