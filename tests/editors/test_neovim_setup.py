@@ -48,7 +48,7 @@ def test_the_plugin_installs_updates_and_removes_its_own_server(tmp_path, bare_m
     ) as nvim:
         until(nvim.screen, containing("These plugins will be installed"))
         nvim.press("y")
-        until(nvim.screen, containing("Install smol-lsp's server?", "MB of packages, then a 705 MB model"))
+        until(nvim.screen, containing("Install smol-lsp's server?", "MB of packages, then a 712 MB model"))
         nvim.press("1", "Enter")
         until(nvim.screen, containing("Installing smol-lsp"))
         until((tmp_path / "state/nvim/smol-lsp-install.log").exists, True)

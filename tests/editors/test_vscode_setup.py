@@ -16,7 +16,7 @@ def test_each_failure_of_a_first_run_has_the_button_that_fixes_it(tmp_path, bare
     uv.write_text(f'#!/bin/sh\necho "$@" >> {tmp_path}/calls\nexit 1\n')
     uv.chmod(0o755)
     with vscode.running(tmp_path, bare_machine | {"PATH": f"{uv.parent}:{bare_machine['PATH']}"}, {}) as code:
-        until(code.notifications, containing("Install the server", "MB of packages", "705 MB model"))
+        until(code.notifications, containing("Install the server", "MB of packages", "712 MB model"))
         assert code.status() == "smol: not installed"
         code.click("Install")
         code.click("Try Again")
