@@ -20,8 +20,8 @@ import tree_sitter_typescript
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.loading.loader import load
+from smol_lsp.server.command_query import query_for_text
 from smol_lsp.server.measure.corpus import read_files
-from smol_lsp.server.measure.tasks import query_for_text
 from smol_lsp.server.settings.schema import Settings
 
 GRAMMARS = {

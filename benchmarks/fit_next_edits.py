@@ -46,6 +46,7 @@ _PENALTY = 5.0
 _FULL_COMMIT = 6
 _HEADER = """\
 # Written by benchmarks/fit_next_edits.py, but for the bar. The features are those of features.py.
+# The bar is the lowest at which 77% are right on the tuning projects' commits since 2025-11-01.
 # An edit's log odds are: features @ their weights + model_terms @ model[its shape]
 """
 

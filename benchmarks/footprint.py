@@ -80,7 +80,7 @@ async def memory(settings: dict[str, object]) -> None:
     else:
         second, other, _ = await started(settings)
         await work(second, other)
-        say("a second active window, private", other.memory_full_info().uss / MIB, "MiB")
+        say("a second active server, private", other.memory_full_info().uss / MIB, "MiB")
         await second.close()
     process.cpu_percent()
     await asyncio.sleep(10)

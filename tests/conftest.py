@@ -67,5 +67,5 @@ def no_time_limits(monkeypatch):
     """No answer may depend on how busy this machine is."""
     monkeypatch.setattr(completer, "_AUTOMATIC_DECODE_SECONDS", 600)
     monkeypatch.setattr(completer, "_INVOKED_DECODE_SECONDS", 600)
-    monkeypatch.setattr(completer, "_FRESH_SECONDS", 0)
+    monkeypatch.setattr(completer, "FRESH_SECONDS", 0)
     monkeypatch.setattr(engine, "_ALTERNATIVE_SECONDS", 600)

@@ -16,7 +16,7 @@ _SMALLEST_CONTEXT = 128
 # Where the full context takes long, this much comes first, so that a short pause is not wasted.
 _FIRST_CONTEXT = 640
 _LONG_SECONDS = 2.0
-# A stale suffix beats a small context, unless the cursor has moved down into it (docs/quality.md).
+# A stale suffix beats a small context, unless the cursor has moved down into it. `eval --stale-lines` compares them.
 _MOST_STALE_CHARACTERS = 1200
 _MOST_LINES_PASSED = 2
 _RECOGNISED_CHARACTERS = 120

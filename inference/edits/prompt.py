@@ -1,14 +1,13 @@
 """The user's last edits and a proposed one, as a diff."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from smol_lsp.inference.edit_query import WholeEdit
 from smol_lsp.inference.edits.examples import LONGEST_LINE, examples_in
 from smol_lsp.inference.edits.proposals import Proposal
 from smol_lsp.inference.query import PromptPart
-
-Encode = Callable[[str], list[int]]
+from smol_lsp.inference.text.prompt import Encode
 
 # The order of the last few edits tells the model much, and the lines around them next to nothing.
 _MOST_EDITS = 4

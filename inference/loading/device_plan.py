@@ -13,6 +13,7 @@ from smol_lsp.models.errors import SmolError, describe
 from smol_lsp.models.sources.locate import export_file, locate
 
 _NOT_YET_TIMED = "It is timed against the CPU once you are idle."
+# One thread takes more CPU seconds a key than two.
 _SAVER_THREADS = 2
 
 

@@ -1,4 +1,7 @@
-"""CUDA: every pass replays a captured graph, and logits stay on the device unless they are needed."""
+"""CUDA: every pass replays a captured graph, and logits stay on the device unless they are needed.
+
+A step is about 300 kernels of a few microseconds each, so their number sets its time, and not the weights' size.
+"""
 
 from bisect import bisect_left
 from collections.abc import Sequence

@@ -42,6 +42,8 @@ CPU = Device(
     "CPUExecutionProvider",
     ("int8", "int4", "float32"),
     is_host=True,
+    # The grouped flash kernel and a float16 cache are no faster. An int8 cache saves a little in decoding, but more
+    # than doubles the time of attention in prefill.
     tuning={"ORT_GQA_DISABLE_FLASH_ATTENTION": "1"},
 )
 # In the order in which `auto` tries them.

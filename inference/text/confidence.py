@@ -12,7 +12,8 @@ from smol_lsp.inference.text.cursor import Cursor
 _LONG_CHARACTERS = 40
 # Twice the text is worth less than twice as much, as a second Tab could have brought the rest.
 _DIMINISHING = 0.7
-# What a wrong suggestion costs, for each unit of the threshold's odds. Chosen by typing commits (docs/quality.md).
+# What a wrong suggestion costs, for each unit of the threshold's odds. This and its neighbours were
+# chosen with `eval --commits` on the tuning projects.
 _WRONG_COST = 3.0
 # An invented name looks right, and so misleads.
 _INVENTED_COST = 20.0

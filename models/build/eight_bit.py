@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import onnx
 
+from smol_lsp.models.build.block_product import block_product
 from smol_lsp.models.build.quantize import quantize_blocks
-from smol_lsp.models.build.writer import MICROSOFT, GraphWriter
+from smol_lsp.models.build.writer import GraphWriter
 from smol_lsp.models.sources.checkpoint import Floats
 
 BLOCK = 128
@@ -29,9 +30,7 @@ class BlockMatrix:
         return cls(graph.constant(levels), graph.constant(scales), len(levels), inputs)
 
     def product(self, graph: GraphWriter, x: str) -> str:
-        # The fast kernels round the input to 8 bits too, a block at a time, so an outlier spoils only its own.
-        sizes = {"K": self.inputs, "N": self.outputs, "bits": 8, "block_size": BLOCK, "accuracy_level": 4}
-        return graph.op("MatMulNBits", x, self.levels, self.scales, domain=MICROSOFT, **sizes)
+        return block_product(graph, x, (self.levels, self.scales), (self.outputs, self.inputs), 8, BLOCK, np.float32)
 
     def rows(self, graph: GraphWriter, ids: str) -> str:
         levels = graph.op("Cast", graph.op("Gather", self.levels, ids), to=onnx.TensorProto.FLOAT)

@@ -1,13 +1,12 @@
 """How each precision stores and multiplies a weight matrix."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from smol_lsp.models.build import four_bit
+from smol_lsp.models.build.block_product import block_product
 from smol_lsp.models.build.eight_bit import BlockMatrix
 from smol_lsp.models.build.quantize import hadamard, quantize_blocks, quantize_rows, rotate
 from smol_lsp.models.build.weights import Linear
@@ -71,24 +70,17 @@ def _rotated_int8(graph: GraphWriter, x: str, linear: Linear, dtype: Activations
 
 def _four_bit(graph: GraphWriter, x: str, linear: Linear, dtype: Activations) -> str:
     assert linear.samples is not None
-    features = linear.weight.shape[1]
     rounded = four_bit.quantize(rotate(linear.weight), rotate(linear.samples), dtype)
-    tensors = (four_bit.pack(rounded.levels), narrowed(rounded.scales, dtype), four_bit.pack(rounded.zeros))
-    return _block_product(graph, _rotated(graph, x, features, dtype), features, 4, tensors, dtype)
+    x = _rotated(graph, x, linear.weight.shape[1], dtype)
+    levels, zeros = (graph.constant(four_bit.pack(each)) for each in (rounded.levels, rounded.zeros))
+    tensors = levels, graph.constant(narrowed(rounded.scales, dtype)), zeros
+    return block_product(graph, x, tensors, linear.weight.shape, 4, four_bit.BLOCK, dtype)
 
 
 def _eight_bit(graph: GraphWriter, x: str, blocks: Iterable[Floats], dtype: Activations) -> str:
     levels, scales, features = quantize_blocks(blocks, four_bit.BLOCK)
-    return _block_product(graph, x, features, 8, (levels, narrowed(scales, dtype)), dtype)
-
-
-def _block_product(
-    graph: GraphWriter, x: str, features: int, bits: int, tensors: Sequence[NDArray[Any]], dtype: Activations
-) -> str:
-    # The CPU's fast kernels round the input to 8 bits, a block at a time.
-    accuracy = {"accuracy_level": 4} if dtype is np.float32 else {}
-    sizes = {"K": features, "N": len(tensors[0]), "bits": bits, "block_size": four_bit.BLOCK}
-    return graph.op("MatMulNBits", x, *map(graph.constant, tensors), domain=MICROSOFT, **sizes, **accuracy)
+    tensors = graph.constant(levels), graph.constant(narrowed(scales, dtype))
+    return block_product(graph, x, tensors, (len(levels), features), 8, four_bit.BLOCK, dtype)
 
 
 def _in_blocks(graph: GraphWriter, x: str, linear: Linear, dtype: Activations) -> str:

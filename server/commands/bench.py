@@ -17,18 +17,21 @@ from smol_lsp.inference.model.local import LocalModel
 from smol_lsp.inference.runtime.device import DEVICES
 from smol_lsp.inference.runtime.providers import default_threads
 from smol_lsp.server.measure.busy import busy_processes
-from smol_lsp.server.measure.client import Client
+from smol_lsp.server.measure.client import ready_client
 from smol_lsp.server.measure.corpus import SourceFile, read_files
 from smol_lsp.server.measure.rates import DECODE_STEPS, memory_bandwidth, model_rates, weight_bytes
+from smol_lsp.server.measure.report import print_rows, setup_of
 from smol_lsp.server.measure.suggesters import LlamaServer, OurServer
 from smol_lsp.server.measure.typist import REST_SECONDS, Tally, choose_passages, retype
-from smol_lsp.server.settings.schema import Settings, as_json
-from smol_lsp.server.terminal import err, load_with_progress, out, print_table
+from smol_lsp.server.settings.schema import Settings
+from smol_lsp.server.terminal import err, load_with_progress, out
 
 _SCENARIOS = ("forward", "mixed", "hurried")
 _RATE_ROUNDS = 3
 _US, _PEER = "smol-lsp", "llama-server"
 _COLUMNS = {
+    "scenario": ("scenario", "{}"),
+    "server": ("server", "{}"),
     "meanMs": ("mean ms", "{:.1f}"),
     "p50Ms": ("p50", "{:.1f}"),
     "p95Ms": ("p95", "{:.1f}"),
@@ -45,16 +48,12 @@ _COLUMNS = {
 
 def run(arguments: Namespace, settings: Settings) -> int:
     files = read_files(arguments.paths or [Path(__file__).parents[1]], settings)
-    report = asyncio.run(_measure(arguments, replace(settings, disk_cache=False), files))
+    report = asyncio.run(_measure(arguments, settings, files))
     if arguments.json:
         print(json.dumps(report))
         return 0
     out.print(f"{report['model']} on {report['device']}, {report['contextTokens']} tokens of context")
-    lines = []
-    for row in report["typing"]:
-        cells = ("" if row.get(key) is None else form.format(row[key]) for key, (_, form) in _COLUMNS.items())
-        lines.append([row["scenario"], row["server"], *cells])
-    print_table(["scenario", "server", *(title for title, _ in _COLUMNS.values())], lines)
+    print_rows(_COLUMNS, report["typing"])
     for row in report["rates"]:
         out.print(
             f"{row['server']}: prefill {row['prefillTokensPerSecond']:.0f} tokens/s, decode {row['decodeMs']:.2f} ms"
@@ -74,17 +73,12 @@ async def _measure(arguments: Namespace, settings: Settings, files: Sequence[Sou
         manner = scenario != "mixed", scenario not in ("hurried", "busy"), arguments.seed
         err.print(f"Typing: {scenario}")
         others = partial(busy_processes, default_threads() if scenario == "busy" else 0)
-        client = await Client.start(as_json(settings))
-        try:
-            client.open("untitled:start", "", "")
-            await client.until("ready")
+        async with ready_client(settings) as client:
             ours, loading_seconds = OurServer(client), client.cpu_seconds()
             with others():
                 tally = await retype(ours, passages, *manner)
             costs = {"peakMiB": ours.peak_bytes / 2**20}
             costs["cpuSecondsPerKey"] = (client.cpu_seconds() - loading_seconds) / tally.requests
-        finally:
-            await client.close()
         rows.append({"scenario": scenario, "server": _US, **_summary(tally), **costs})
         if arguments.peer:
             peer = LlamaServer(arguments.peer, report["contextTokens"])
@@ -108,16 +102,10 @@ async def _raw_speed(settings: Settings, files: Sequence[SourceFile], peer_url: 
             await peer.close()
     floor = None
     if isinstance(model, LocalModel) and DEVICES[model.device].is_host:
-        floor = (
-            1000
-            * weight_bytes(settings.model, model.precision)
-            / memory_bandwidth(settings.threads or default_threads())
-        )
+        bytes_a_second = memory_bandwidth(settings.threads or default_threads())
+        floor = 1000 * weight_bytes(settings.model, model.precision) / bytes_a_second
     return {
-        "model": settings.model,
-        "device": model.device,
-        "precision": model.precision,
-        "contextTokens": model.context_tokens,
+        **setup_of(settings.model, model),
         "platform": platform.platform(),
         "memoryFloorMs": floor,
         "rates": [

@@ -16,11 +16,12 @@ from smol_lsp.inference.text.languages import language_of_file
 from smol_lsp.inference.text.verdict import settled_text
 from smol_lsp.models.errors import SmolError
 from smol_lsp.server import prompt_view
+from smol_lsp.server.command_query import query_in
 from smol_lsp.server.keystroke.outcome import Reason
 from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.terminal import err, load_with_progress, printable
 from smol_lsp.server.text_files import MOST_DOCUMENT_BYTES, decode, read_text
-from smol_lsp.server.workspace.workspace import Place, Workspace
+from smol_lsp.server.workspace.workspace import Workspace
 
 _STANDARD_INPUT = "stdin:"
 
@@ -83,12 +84,8 @@ def _read_query(place: str, path: Path | None, language: str | None, settings: S
         uri = Path(name).absolute().as_uri()
         text = read_text(Path(name))
     offset = _offset(text, line, column)
-    workspace = Workspace(settings)
-    workspace.documents.encoding = "utf-32"
-    document = workspace.documents.open(uri, language or language_of_file(Path(path or name).name), text)
-    query = workspace.query_now(Place(document, offset, offset))
-    if not isinstance(query, Query):
-        raise SmolError(f"{path or name}: {Reason.of(query).message}")
+    language = language or language_of_file(Path(path or name).name)
+    query = query_in(Workspace(settings), uri, language, text[:offset], text[offset:], path or name)
     return replace(query, options=settings.options(gated=False))
 
 

@@ -18,7 +18,7 @@ from smol_lsp.inference.runtime.device import CPU, DEVICES
 from smol_lsp.models.bundle import Bundle
 from smol_lsp.models.errors import describe, known_cause
 from smol_lsp.models.home import cache_folder, config_file, size_on_disk
-from smol_lsp.server.measure.tasks import query_for_text
+from smol_lsp.server.command_query import query_for_text
 from smol_lsp.server.settings.file import file_layer
 from smol_lsp.server.settings.layers import resolve
 from smol_lsp.server.settings.schema import Settings

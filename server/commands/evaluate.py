@@ -10,13 +10,24 @@ from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.query import Completion, Options
 from smol_lsp.server.measure.corpus import read_files
+from smol_lsp.server.measure.report import print_rows, setup_of
 from smol_lsp.server.measure.scores import Score, score, summarize
 from smol_lsp.server.measure.tasks import Task, humaneval_tasks, is_humaneval, source_tasks, with_stale_suffix
 from smol_lsp.server.settings.schema import Settings
-from smol_lsp.server.terminal import load_with_progress, out, print_table, progress_bars
+from smol_lsp.server.terminal import load_with_progress, out, progress_bars
 
 _DEFAULT_CURSORS = 600
-_SHARES = ("exactMatch", "editSimilarity", "shown", "right")
+_COLUMNS = {
+    "mode": ("mode", "{}"),
+    "minConfidence": ("gate", "{}"),
+    "language": ("language", "{}"),
+    "cursors": ("cursors", "{}"),
+    "exactMatch": ("exact", "{:.1%}"),
+    "editSimilarity": ("similar", "{:.1%}"),
+    "shown": ("shown", "{:.1%}"),
+    "right": ("right", "{:.1%}"),
+    "charactersSaved": ("saved", "{}"),
+}
 
 
 def run(arguments: Namespace, settings: Settings) -> int:
@@ -41,15 +52,10 @@ def run(arguments: Namespace, settings: Settings) -> int:
     ]
     model = engine.model
     if arguments.json:
-        setup = {"model": settings.model, "device": model.device, "precision": model.precision}
-        print(json.dumps({**setup, "contextTokens": model.context_tokens, "seed": arguments.seed, "results": rows}))
+        print(json.dumps({**setup_of(settings.model, model), "seed": arguments.seed, "results": rows}))
         return 0
     out.print(f"{settings.model} on {model.device} in {model.precision}, {model.context_tokens} tokens of context")
-    lines = []
-    for row in rows:
-        labels = (str(row[key]) for key in ("mode", "minConfidence", "language", "cursors"))
-        lines.append([*labels, *(f"{row[key]:.1%}" for key in _SHARES), str(row["charactersSaved"])])
-    print_table(["mode", "gate", "language", "cursors", "exact", "similar", "shown", "right", "saved"], lines)
+    print_rows(_COLUMNS, rows)
     return 0
 
 

@@ -4,29 +4,31 @@ import asyncio
 import json
 import tempfile
 from argparse import Namespace
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, nullcontext
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from smol_lsp.server.measure.changes import Change, choose_changes
 from smol_lsp.server.measure.checkout import Checkout
-from smol_lsp.server.measure.client import Client
+from smol_lsp.server.measure.client import Client, ready_client
 from smol_lsp.server.measure.edit_replay import EditReplay
 from smol_lsp.server.measure.edit_scores import ReplayedCommit, summarize_edits
 from smol_lsp.server.measure.history import History
 from smol_lsp.server.measure.pending_hunks import choose_commits
 from smol_lsp.server.measure.replay import Replay
+from smol_lsp.server.measure.report import print_rows, setup_of
 from smol_lsp.server.measure.tab_scores import TypedPassage, summarize
-from smol_lsp.server.settings.schema import Settings, as_json
-from smol_lsp.server.terminal import err, load_with_progress, out, print_table, progress_bars
+from smol_lsp.server.settings.schema import Settings
+from smol_lsp.server.terminal import err, load_with_progress, out, progress_bars
 from smol_lsp.server.workspace.workspace import Workspace
 
 _DEFAULT_CHARACTERS = 3000
 _DEFAULT_HUNKS = 100
 _COLUMNS = {
+    "language": ("language", "{}"),
     "characters": ("typed", "{}"),
     "keystrokesSaved": ("saved", "{:.1%}"),
     "right": ("right", "{:.1%}"),
@@ -36,6 +38,7 @@ _COLUMNS = {
     "multilineAccepts": ("multi-line", "{}"),
 }
 _EDIT_COLUMNS = {
+    "edits": ("edits", "{}"),
     "hunks": ("hunks", "{}"),
     "made": ("made", "{:.1%}"),
     "shown": ("shown", "{}"),
@@ -56,7 +59,8 @@ def run(arguments: Namespace, settings: Settings) -> int:
     if arguments.only != "completions":
         to_edit = _choose(choose_commits, arguments.hunks or _DEFAULT_HUNKS, arguments, settings)
     with arguments.details.open("w", encoding="utf-8") if arguments.details else nullcontext() as details:
-        setup = _setup(settings)
+        # This also downloads and builds the model, with progress, before the server needs it.
+        setup = setup_of(settings.model, load_with_progress(settings.model_config()))
         passages = asyncio.run(_type_all(to_type, settings))
         edited = {way: asyncio.run(_edit_all(to_edit, way, settings)) for way in _WAYS if to_edit}
         # Programs read the passages from this file, so it holds next edits only when they alone were asked for.
@@ -73,10 +77,10 @@ def run(arguments: Namespace, settings: Settings) -> int:
         return 0
     out.print(f"{settings.model} on {setup['device']}, {setup['contextTokens']} tokens of context, {commits} commits")
     if rows:
-        _print_rows("language", _COLUMNS, rows)
+        print_rows(_COLUMNS, rows)
         out.print("Wrong suggestions, and those with an invented name, are for each 100 characters typed.")
     if edit_rows:
-        _print_rows("edits", _EDIT_COLUMNS, edit_rows)
+        print_rows(_EDIT_COLUMNS, edit_rows)
         out.print("Next edits made that share of the hunks that change or delete lines. The waits are medians.")
     return 0
 
@@ -86,14 +90,6 @@ def _by_language(passages: Sequence[TypedPassage]) -> list[dict[str, Any]]:
     for language in sorted({passage.language for passage in passages}):
         rows.append({"language": language, **summarize([each for each in passages if each.language == language])})
     return rows
-
-
-def _print_rows(first: str, columns: Mapping[str, tuple[str, str]], rows: Sequence[Mapping[str, Any]]) -> None:
-    lines = []
-    for row in rows:
-        cells = ("" if row[key] is None else form.format(row[key]) for key, (_, form) in columns.items())
-        lines.append([row[first], *cells])
-    print_table([first, *(title for title, _ in columns.values())], lines)
 
 
 def _choose(choose: Callable[..., Iterable[Change]], amount: int, arguments: Namespace, settings: Settings) -> Chosen:
@@ -108,17 +104,6 @@ def _choose(choose: Callable[..., Iterable[Change]], amount: int, arguments: Nam
 
 def _may_read(workspace: Workspace, name: PurePosixPath) -> bool:
     return workspace.may_read_now(workspace.folders[0] / name)
-
-
-def _setup(settings: Settings) -> dict[str, object]:
-    """This also downloads and builds the model, with progress, before the server needs it."""
-    model = load_with_progress(settings.model_config())
-    return {
-        "model": settings.model,
-        "device": model.device,
-        "precision": model.precision,
-        "contextTokens": model.context_tokens,
-    }
 
 
 async def _type_all(chosen: Chosen, settings: Settings) -> list[TypedPassage]:
@@ -159,10 +144,5 @@ async def _serving(settings: Settings) -> AsyncIterator[tuple[Client, Path]]:
     """A ready server, and the scratch folder that is its workspace."""
     with tempfile.TemporaryDirectory(prefix="smol-lsp-") as scratch:
         folder = Path(scratch).resolve()
-        client = await Client.start(as_json(replace(settings, disk_cache=False)), folder, is_like_ours=True)
-        try:
-            client.open("untitled:start", "", "")
-            await client.until("ready")
+        async with ready_client(settings, folder, is_like_ours=True) as client:
             yield client, folder
-        finally:
-            await client.close()

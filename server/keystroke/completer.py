@@ -16,7 +16,7 @@ from smol_lsp.server.keystroke.idle_work import IdleWork
 from smol_lsp.server.keystroke.outcome import Outcome, Reason
 from smol_lsp.server.keystroke.type_through import TypeThroughCache
 from smol_lsp.server.workspace.documents import Document
-from smol_lsp.server.workspace.workspace import Place, Workspace
+from smol_lsp.server.workspace.workspace import FRESH_SECONDS, Place, Workspace
 
 # VS Code gives up on a request at 750 ms while a word is being typed.
 _AUTOMATIC_DECODE_SECONDS = 0.35
@@ -24,7 +24,6 @@ _INVOKED_DECODE_SECONDS = 20.0
 _INVOKED_ITEMS = 3
 # Most editors ask straight after the edit, and then speculation would only check permission twice.
 _SPECULATE_AFTER_SECONDS = 0.005
-_FRESH_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -174,8 +173,7 @@ class Completer:
         self._stop(query.document, running)
         if completion is None:
             return Outcome(self._why_unanswered(running.job))
-        # Permission may have changed while the model ran. After a quick answer, the last look is as good as new.
-        is_fresh = time.monotonic() - running.started < _FRESH_SECONDS and folders is self._workspace.folders
+        is_fresh = time.monotonic() - running.started < FRESH_SECONDS and folders is self._workspace.folders
         current = query if is_fresh and self._is_current(request) else await self._query(request)
         if isinstance(current, Reason):
             return Outcome(current)

@@ -12,12 +12,11 @@ from smol_lsp.inference.edit_query import EditAnswer, EditQuery, NextEdit
 from smol_lsp.server.keystroke.outcome import EditOutcome, EditReason
 from smol_lsp.server.workspace.documents import Document
 from smol_lsp.server.workspace.edit_history import Entry
-from smol_lsp.server.workspace.workspace import Place, Workspace
+from smol_lsp.server.workspace.workspace import FRESH_SECONDS, Place, Workspace
 
 # A shorter gap between two keys is still typing.
 PAUSE_SECONDS = 0.3
 _REMEMBERED_DISMISSALS = 200
-_FRESH_SECONDS = 0.1
 
 
 @dataclass(eq=False)
@@ -112,8 +111,7 @@ class NextEdits:
         answer = await asyncio.shield(asyncio.wrap_future(job.result))
         if answer is None:
             return None if job.cancel.is_set() else EditOutcome(EditReason.FAILED)
-        # Permission may have changed while the model ran.
-        is_fresh = time.monotonic() - started < _FRESH_SECONDS and revisions == self._revisions(query)
+        is_fresh = time.monotonic() - started < FRESH_SECONDS and revisions == self._revisions(query)
         if answer.edit and not is_fresh and not _still_holds(answer, query, await self._query(place, invoked)):
             return None
         if self._asking is not place:

@@ -4,13 +4,16 @@ import asyncio
 import json
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import psutil
 
 from smol_lsp.models.errors import SmolError
+from smol_lsp.server.settings.schema import Settings, as_json
 
 _AUTOMATIC, _INVOKED = 2, 1
 
@@ -128,6 +131,20 @@ class Client:
             self._status_changed.set()
             for reply in self._replies.values():
                 reply.set_exception(SmolError(self.status["message"]))
+
+
+@asynccontextmanager
+async def ready_client(
+    settings: Settings, folder: Path | None = None, is_like_ours: bool = False
+) -> AsyncIterator[Client]:
+    """Its model is loaded, and no stored answer can flatter it."""
+    client = await Client.start(as_json(replace(settings, disk_cache=False)), folder, is_like_ours)
+    try:
+        client.open("untitled:start", "", "")
+        await client.until("ready")
+        yield client
+    finally:
+        await client.close()
 
 
 def _position(place: tuple[int, int]) -> dict[str, int]:

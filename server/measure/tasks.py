@@ -13,11 +13,11 @@ from smol_lsp.inference.text.indentation import indentation
 from smol_lsp.inference.text.languages import language_named
 from smol_lsp.inference.text.pairs import Scanner
 from smol_lsp.models.errors import SmolError
-from smol_lsp.server.keystroke.outcome import Reason
+from smol_lsp.server.command_query import query_for_text, query_in
 from smol_lsp.server.measure.corpus import Line, SourceFile, sample_lines
 from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.text_files import decode, normalized
-from smol_lsp.server.workspace.workspace import MOST_RELATED_FILES, Place, Workspace
+from smol_lsp.server.workspace.workspace import MOST_RELATED_FILES, Workspace
 
 
 @dataclass(frozen=True)
@@ -92,11 +92,6 @@ def auto_closers(line: str, column: int, language_id: str) -> str:
     return "".join(each.closer for each in closings if not each.closer.isalpha())
 
 
-def query_for_text(before: str, after: str, language: str) -> Query:
-    """For text that is in no file."""
-    return _query_in(Workspace(Settings()), "untitled:", language, before, after)
-
-
 def _source_task(line: Line, column: int, mode: str, tabs: Sequence[SourceFile]) -> Task:
     file, offset = line.file, line.start + column
     closers = auto_closers(line.text, column, file.language) if mode == "closers" else ""
@@ -106,18 +101,9 @@ def _source_task(line: Line, column: int, mode: str, tabs: Sequence[SourceFile])
     workspace = Workspace(Settings(project_context="open"), [file.root])
     for tab in tabs:
         workspace.documents.open(tab.path.as_uri(), tab.language, tab.text)
-    query = _query_in(workspace, file.path.as_uri(), file.language, file.text[:offset], after)
+    query = query_in(workspace, file.path.as_uri(), file.language, file.text[:offset], after, file.path)
     number = file.text.count("\n", 0, offset) + 1
     return Task(f"{file.label}:{number}:{column + 1}", mode, query, line.text[column:], closers)
-
-
-def _query_in(workspace: Workspace, uri: str, language: str, before: str, after: str) -> Query:
-    workspace.documents.encoding = "utf-32"
-    document = workspace.documents.open(uri, language, before + after)
-    query = workspace.query_now(Place(document, len(before), len(before)))
-    if not isinstance(query, Query):
-        raise SmolError(f"{uri}: {Reason.of(query).message}")
-    return query
 
 
 def _are_siblings(first: SourceFile, second: SourceFile) -> bool:

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
-from smol_lsp.inference.query import Query
 from smol_lsp.inference.text.languages import language_of_file
 from smol_lsp.models.errors import SmolError
-from smol_lsp.server.keystroke.outcome import Reason
+from smol_lsp.server.command_query import query_in
 from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.text_files import read_text
-from smol_lsp.server.workspace.workspace import Place, Workspace
+from smol_lsp.server.workspace.workspace import Workspace
 
 # A browser lays out the whole of a text area again at each key.
 MOST_CHARACTERS = 500_000
@@ -44,10 +43,8 @@ def copy_of(file: Path, settings: Settings) -> Offered:
     text = read_text(file)
     if len(text) > MOST_CHARACTERS:
         raise SmolError(f"{file} is over the playground's limit of {MOST_CHARACTERS:,} characters.")
-    workspace = Workspace(settings)
-    document = workspace.documents.open(file.absolute().as_uri(), language_of_file(file.name), text)
-    query = workspace.query_now(Place(document, 0, 0))
-    if not isinstance(query, Query):
-        raise SmolError(f"{file}: {Reason.of(query).message}")
+    uri, language = file.absolute().as_uri(), language_of_file(file.name)
+    # Refuses a secret or an excluded file before the page can be sent it.
+    query_in(Workspace(settings), uri, language, "", text, file)
     hint = "This is a copy. Nothing that you type here is written to the file."
-    return Offered(file.name, document.uri, document.language, "", text, hint)
+    return Offered(file.name, uri, language, "", text, hint)

@@ -76,7 +76,7 @@ class Explanation:
 
     def _described(self, reason: Reason | EditReason, milliseconds: float | None) -> dict[str, Any]:
         details = {
-            Reason.LOADING.name: self._status.state.message,
+            Reason.LOADING.name: f"Now: {self._status.state.message.rstrip('.')}.",
             Reason.MODEL_ERROR.name: self._status.state.message,
             Reason.NO_SETTINGS.name: self._status.settings_error,
         }

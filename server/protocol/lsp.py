@@ -242,7 +242,7 @@ class SmolServer(LanguageServer):
             edit = outcome.answer.edit
             if edit is None or (target := self.documents.get(edit.source)) is None:
                 return {"edits": []}
-            may_miscount = self.documents.encoding != "utf-16" and not self._next_edits.goes_elsewhere
+            may_miscount = self.documents.encoding != "utf-16" and not self._client.has_next_edits
             return {"edits": [inline_edit(edit, target, may_miscount)]}
         except BaseValidationError:
             # Copilot's clients show an error as a pop-up, at each pause.

@@ -1,4 +1,7 @@
-"""Finds places whose neighbouring lines look like the cursor's."""
+"""Finds places whose neighbouring lines look like the cursor's.
+
+Only in open files. Passages and outlines from closed ones, imports and nearby names' definitions add nothing to these.
+"""
 
 import math
 import re

@@ -28,6 +28,8 @@ from smol_lsp.server.workspace.retrieval import Searched, retrieve
 from smol_lsp.server.workspace.secrets import holds_private_key, without_secret_values
 
 MOST_RELATED_FILES = 6
+# An answer that took longer than this has its query made again, as permission may have changed meanwhile.
+FRESH_SECONDS = 0.1
 # Of the most recently used documents, this many are looked at, and this many of its language are checked.
 _MOST_CONSIDERED = 200
 _MOST_CANDIDATES = 16

@@ -184,7 +184,7 @@ def test_an_answer_ranked_by_a_file_is_not_served_once_that_is_excluded(project)
 
 
 def test_nor_is_one_whose_file_was_excluded_while_the_model_ran(project, monkeypatch):
-    monkeypatch.setattr(completer, "_FRESH_SECONDS", 0)
+    monkeypatch.setattr(completer, "FRESH_SECONDS", 0)
     project.start({"a.py": "canary_private"}).known()
     project.model.script = "canary_private\n"
     request = project.start_held_request()

@@ -19,7 +19,7 @@ CODE = "def area(count‸, height):\n    check(count)\n    log('é😀', count)\
 @pytest.fixture(autouse=True)
 def no_clock(monkeypatch):
     monkeypatch.setattr(next_edits, "PAUSE_SECONDS", 0)
-    monkeypatch.setattr(next_edits, "_FRESH_SECONDS", 0)
+    monkeypatch.setattr(next_edits, "FRESH_SECONDS", 0)
     monkeypatch.setattr(edit_history, "_BURST_SECONDS", 0)
 
 

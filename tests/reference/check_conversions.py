@@ -1,6 +1,13 @@
-"""Checks SmolLM2-135M-Instruct as other people's tools convert it. docs/models.md says how to make the files.
+"""Checks SmolLM2-135M-Instruct as other people's tools convert it. The converters need torch, so CI doesn't run this.
 
-python tests/reference/check_conversions.py FILE...    (GGUF files need llama-server on PATH)
+python convert_hf_to_gguf.py FOLDER --outtype f16 --outfile f16.gguf    # in llama.cpp's source
+llama-quantize f16.gguf q4.gguf Q4_K_M
+python -m onnxruntime_genai.models.builder -i FOLDER -o export -p fp32 -e cpu
+python tests/reference/check_conversions.py f16.gguf q4.gguf export/model.onnx    # with llama-server on the PATH
+
+Ids and greedy steps should all be equal, and unquantised logits within 1e-4, but for two things. llama.cpp rounds
+activations too where weights are quantised, so compare with its own F32 copy (`llama-quantize --allow-requantize`).
+And the export's tokenizer.json lacks the original's rule that splits digits.
 """
 
 import json
