@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from smol_lsp.inference.backend import Backend, BackendState, Job, Priority
-from smol_lsp.inference.query import Completion, Query
+from smol_lsp.inference.query import Completion, Evidence, Query, Sources
 from smol_lsp.inference.text.cursor import read_cursor
 from smol_lsp.inference.text.filters import would_steal_tab
 from smol_lsp.server.keystroke.declined import Declined
@@ -24,6 +24,8 @@ _INVOKED_DECODE_SECONDS = 20.0
 _INVOKED_ITEMS = 3
 # Most editors ask straight after the edit, and then speculation would only check permission twice.
 _SPECULATE_AFTER_SECONDS = 0.005
+# Another file may change faster than the model answers, so later tries use none.
+_TRIES_WITH_OTHER_FILES = 2
 
 
 @dataclass(frozen=True)
@@ -160,8 +162,8 @@ class Completer:
         self._idle_work.after_type_through(request.place, query)
         return Outcome(Reason.of(completion), query, completion)
 
-    async def _from_the_model(self, request: Request, query: Query, priority: Priority) -> Outcome:
-        running = self._start(query, priority)
+    async def _from_the_model(self, request: Request, query: Query, priority: Priority, tries: int = 0) -> Outcome:
+        running = self._start(query if tries < _TRIES_WITH_OTHER_FILES else _by_itself(query), priority)
         folders = self._workspace.folders
         try:
             completion = await asyncio.shield(running.completion)
@@ -177,9 +179,10 @@ class Completer:
         current = query if is_fresh and self._is_current(request) else await self._query(request)
         if isinstance(current, Reason):
             return Outcome(current)
-        was_ranked_alike = current.evidence.project_checksum == running.query.evidence.project_checksum
+        used = running.query.evidence
+        was_ranked_alike = not used.project or used.project_checksum == current.evidence.project_checksum
         if not current.sources.still_hold(completion.prompt) or not was_ranked_alike:
-            return await self._from_the_model(request, current, priority)
+            return await self._from_the_model(request, current, priority, tries + 1)
         self._type_through.store(current, completion)
         self._idle_work.after_answer(request.place, current, not self._is_off(request.place.document, invoked=False))
         return Outcome(Reason.of(completion), current, completion)
@@ -286,6 +289,11 @@ class Completer:
         if job.cancel.is_set():
             return Reason.OVERTAKEN
         return Reason.MODEL_ERROR if self._state().stage == "error" else Reason.FAILED
+
+
+def _by_itself(query: Query) -> Query:
+    """With no sources, the planner can't keep an earlier prompt's passages either."""
+    return replace(query, passages=(), sources=Sources(), evidence=Evidence())
 
 
 def accept_mark(text_up_to_cursor: str) -> int:

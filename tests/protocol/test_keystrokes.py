@@ -1,13 +1,18 @@
 """One keystroke's policy."""
 
+import threading
+
 import pytest
 
 from smol_lsp.inference.backend import Job
+from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.loading import loader
 from smol_lsp.inference.query import Completion, Piece
 from smol_lsp.inference.worker import Worker
+from smol_lsp.server.keystroke import completer
 from smol_lsp.server.workspace import context_window
 from support.editor import PATIENCE_SECONDS, in_process
+from support.scripted import evidence_text
 
 SETTINGS = {"diskCache": False, "minConfidence": 0.5}
 
@@ -184,6 +189,34 @@ def test_work_for_one_document_never_drops_a_request_in_another(editor, model, o
     editor.why()
     model.may_step.set()
     assert all(editor.reply(request)["result"][0]["insertText"] == "10" for request in requests)
+
+
+@pytest.mark.parametrize("invoked", [True, False])
+def test_a_related_file_that_changes_during_every_try_is_left_out_of_the_third(editor, model, monkeypatch, invoked):
+    monkeypatch.setattr(completer, "FRESH_SECONDS", 0)
+    model.script = "10\n"
+    editor.start(SETTINGS).ready("limit = other_limit\ncanary = 1\n‸", uri="file:///project/build.py")
+    related = editor.uri, editor.text, editor.cursor
+    editor.open("limit = other_limit\ntotal = ‸")
+    complete, began, may_go_on, quoted = Engine.complete, threading.Semaphore(0), threading.Semaphore(0), []
+
+    def held(*arguments):
+        began.release()
+        assert may_go_on.acquire(timeout=PATIENCE_SECONDS)
+        completion = complete(*arguments)
+        quoted.append(("canary" in model.prompt_text, "canary" in evidence_text(model.evidence)))
+        return completion
+
+    monkeypatch.setattr(Engine, "complete", held)
+    request = editor.start_asking(invoked)
+    editor.uri, editor.text, editor.cursor = related
+    for number in range(3):
+        assert began.acquire(timeout=PATIENCE_SECONDS)
+        editor.type(f"step = {number}\n")
+        editor.why()
+        may_go_on.release()
+    assert editor.reply(request)["result"][0]["insertText"] == "10"
+    assert quoted == [(True, True), (True, True), (False, False)]
 
 
 def test_a_request_interrupts_speculation_in_another_document(editor, model):
