@@ -50,7 +50,8 @@ def test_escape_clears_it(code):
     until(code.saved_line, TYPED)
 
     def ask_why():
-        code.press("Escape", "z")
+        code.go_to_end()
+        code.press("z")
         until(code.saved_line, TYPED + "z")
         code.press("Backspace")
         until(code.saved_line, TYPED)

@@ -111,10 +111,15 @@ class VsCode:
         self.page.locator(".explorer-folders-view").get_by_text(name, exact=True).dblclick()
         until(lambda: self.text_of(".tab.active"), containing(name))
 
-    def type_last_line(self, text: str = sample.TYPED) -> None:
+    def go_to_end(self) -> None:
+        """The click is needed, as a closed menu doesn't give the focus back to the text."""
         self.press("Escape")
         self.page.locator(".editor-scrollable:visible").first.click()
-        self.press("Control+End", "x", "Shift+Home", "Backspace")
+        self.press("Control+End")
+
+    def type_last_line(self, text: str = sample.TYPED) -> None:
+        self.go_to_end()
+        self.press("x", "Shift+Home", "Backspace")
         self.type(text)
 
     def suggest(self, text: str = sample.TYPED, ghost: str = sample.GHOST) -> None:
