@@ -116,7 +116,7 @@ def test_with_no_server_and_then_no_network_each_failure_says_what_to_do(tmp_pat
 
         nvim.command(f"quit | let $PATH = '{server_program.parent}:' . $PATH | Smol restart")
         until(nvim.messages, containing("Could not download", "Check the network"))
-        assert nvim.statusline() == "smol: error"
+        until(nvim.statusline, "smol: error")
         assert "Check the network" in health(nvim)
 
 
@@ -124,7 +124,7 @@ def test_a_server_that_exits_is_reported(tmp_path, bare_machine):
     init = WITHOUT_A_MANAGER.replace("setup()", "setup({ cmd = { 'false' }, maxTokens = 8 })")
     with neovim.running(init, tmp_path, bare_machine) as nvim:
         until(nvim.messages, containing("The server stopped", ":Smol restart", "`maxTokens` is not an option"))
-        assert nvim.statusline() == "smol: error"
+        until(nvim.statusline, "smol: error")
 
 
 def test_the_first_file_is_held_to_an_anchored_pattern(tmp_path, with_model):

@@ -52,7 +52,8 @@ class InVsCode:
         self.code.type(NAME)
 
     def text(self):
-        return self.path.read_text()
+        # A save empties the file before it writes.
+        return until(self.path.read_text, bool)
 
     def shown(self):
         return self.code.edit_shown()

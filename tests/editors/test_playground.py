@@ -65,12 +65,15 @@ def test_a_word_then_tab_then_undo(page):
 
 
 def test_the_panel_shows_the_device_the_figures_the_pieces_and_the_prompt(page):
-    page.press("Control+End")
-    page.type(sample.TYPED)
-    page.press("Control+Space")
+    suggest(page)
+    page.type(sample.GHOST[0])
+    until(lambda: page.text_of("#reused"), "whole answer")
+    page.press("Backspace", "Control+Space")
+    # A type-through answer has the same pieces, so only this figure tells that the model has answered.
+    until(lambda: page.text_of("#reused"), re.compile(r"\d+ of \d+").fullmatch)
     until(lambda: page.text_of("#pieces .shown code"), sample.GHOST.replace(" ", "·"))
     assert page.text_of("#device").startswith("Running on cpu in int8. Not cuda: ")
-    assert re.fullmatch(r"[\d,]+ ms", page.text_of("#wait")) and re.fullmatch(r"\d+ of \d+", page.text_of("#reused"))
+    assert re.fullmatch(r"[\d,]+ ms", page.text_of("#wait"))
     assert int(page.text_of("#rate")) > 0
     assert page.text_of("#prompt .prefix") == sample.TEXT + sample.TYPED
     assert "<|fim_middle|>" in page.text_of("#prompt .template")

@@ -38,7 +38,7 @@ def test_a_workspace_cannot_choose_the_program_the_model_or_the_endpoint(code):
 
 def test_ghost_text_appears_and_tab_inserts_it(code):
     code.suggest()
-    assert code.status().endswith(" ms")
+    until(code.status, lambda status: status.endswith(" ms"))
     code.press("Tab")
     until(code.saved_line, LINE)
 

@@ -117,10 +117,10 @@ def test_with_a_hung_server_the_menu_opens_and_restarts_it(code):
     os.kill(hung, signal.SIGSTOP)
     code.open_menu()
     until(code.menu_text, containing("Restart the server", "The server is not answering"))
-    assert code.status() == "smol: not answering"
+    until(code.status, "smol: not answering")
     code.choose("Restart the server")
     code.wait_until_ready()
-    assert not psutil.pid_exists(hung)
+    until(lambda: psutil.pid_exists(hung), False)
 
 
 def test_a_hang_is_noticed_while_typing_and_so_is_its_end(code):
@@ -145,7 +145,8 @@ def test_a_bad_model_has_a_button_each_time_and_is_never_shown_as_running(code):
         code.page.get_by_text("a folder or a GGUF file (Press").wait_for()
         code.type("absent\n")
         until(code.notifications, containing("'absent' is not a file"))
-        assert code.status() == "smol: error" and code.notifications().count("'absent'") == 1
+        until(code.status, "smol: error")
+        assert code.notifications().count("'absent'") == 1
         code.clear_notifications()
         code.page.locator(".editor-scrollable:visible").first.click()
         code.press("Alt+Backslash")

@@ -17,7 +17,7 @@ def test_each_failure_of_a_first_run_has_the_button_that_fixes_it(tmp_path, bare
     uv.chmod(0o755)
     with vscode.running(tmp_path, bare_machine | {"PATH": f"{uv.parent}:{bare_machine['PATH']}"}, {}) as code:
         until(code.notifications, containing("Install the server", "MB of packages", "712 MB model"))
-        assert code.status() == "smol: not installed"
+        until(code.status, "smol: not installed")
         code.click("Install")
         code.click("Try Again")
         until(lambda: (tmp_path / "calls").read_text().count("--python >=3.11,<3.15"), 2)
@@ -38,5 +38,6 @@ def test_each_failure_of_a_first_run_has_the_button_that_fixes_it(tmp_path, bare
         code.clear_notifications()
         code.set_machine_settings({"smol.serverPath": str(server_program)})
         until(code.notifications, containing("Could not download", "Check the network"))
-        assert code.status() == "smol: error" and "smol-lsp pull" not in code.notifications()
+        until(code.status, "smol: error")
+        assert "smol-lsp pull" not in code.notifications()
         code.page.get_by_role("button", name="Try Again", exact=True).wait_for()
