@@ -82,7 +82,7 @@ class SmolServer(LanguageServer):
             "smol/dismissed": self._dismissed,
             "smol/documentState": self._document_state,
             "smol/editDismissed": lambda _: self._next_edits.dismissed(),
-            "smol/explain": lambda _: self._last.as_json(),
+            "smol/explain": self._explain,
             "smol/idle": self._idle,
             "smol/models": self._models,
             "smol/pieces": self._last.pieces,
@@ -278,6 +278,10 @@ class SmolServer(LanguageServer):
         else:
             return {"reason": "on", "message": "This document gets suggestions."}
         return {"reason": reason.code, "message": reason.message}
+
+    async def _explain(self, params: object) -> dict[str, object]:
+        await self._configuration.until_settled()
+        return self._last.as_json()
 
     async def _idle(self, params: object) -> None:
         await self._configuration.until_settled()

@@ -150,6 +150,15 @@ def test_the_editors_settings_win_and_apply_live(editor, model):
     assert "initializationOptions, `topK`" in first and "`colour` is not a setting" in second
 
 
+def test_the_gate_is_not_explained_before_the_editors_settings_come(editor, model):
+    editor.answers_at_once, editor.section = False, {"minConfidence": 0.3}
+    editor.start(capabilities={"workspace": {"configuration": True}})
+    asked = editor.wait_for(lambda message: message.get("method") == "workspace/configuration")
+    explaining = editor.request("smol/explain")
+    editor.answer(asked)
+    assert editor.reply(explaining)["result"]["minConfidence"] == 0.3
+
+
 def test_clients_without_ghost_text_get_a_menu_item(editor, model):
     model.script = "lues) + 1\n"
     editor.start(SETTINGS, capabilities={"textDocument": {}}).ready("total = sum(va‸)")
