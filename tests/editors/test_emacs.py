@@ -4,7 +4,7 @@ import pytest
 from editors.drivers import sample, terminal
 from editors.drivers.manual import snippet
 from editors.drivers.requirements import program
-from editors.drivers.waiting import containing, until, until_after
+from editors.drivers.waiting import containing, saved_text, until, until_after
 
 pytestmark = pytest.mark.real_model
 
@@ -20,4 +20,4 @@ def test_completion_at_point_inserts_the_suggestion_over_a_closer(tmp_path, requ
         # An answer that ran out of time gives a part of the line, and the next press goes on from there.
         until_after(lambda: emacs.press("C-M-i"), emacs.screen, containing(sample.LINE))
         emacs.press("C-x", "C-s")
-        until((tmp_path / "totals.py").read_text, sample.TEXT + sample.LINE + "\n")
+        until(lambda: saved_text(tmp_path / "totals.py"), sample.TEXT + sample.LINE + "\n")

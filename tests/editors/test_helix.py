@@ -4,7 +4,7 @@ import pytest
 from editors.drivers import sample, terminal
 from editors.drivers.manual import snippet
 from editors.drivers.requirements import program
-from editors.drivers.waiting import containing, until, until_after
+from editors.drivers.waiting import containing, saved_text, until, until_after
 
 pytestmark = pytest.mark.real_model
 
@@ -24,4 +24,4 @@ def test_the_menu_offers_the_suggestion_and_tab_enter_inserts_it(tmp_path, reque
         helix.press("Escape")
         until(helix.screen, containing("NOR"))
         helix.press(":w", "Enter")
-        until((tmp_path / "totals.py").read_text, sample.TEXT + sample.LINE + "\n")
+        until(lambda: saved_text(tmp_path / "totals.py"), sample.TEXT + sample.LINE + "\n")

@@ -4,7 +4,7 @@ import pytest
 from editors.drivers import neovim, vscode
 from editors.drivers.manual import snippet
 from editors.drivers.sample import CHECKOUT
-from editors.drivers.waiting import containing, until
+from editors.drivers.waiting import containing, saved_text, until
 
 pytestmark = pytest.mark.real_model
 
@@ -52,8 +52,7 @@ class InVsCode:
         self.code.type(NAME)
 
     def text(self):
-        # A save empties the file before it writes.
-        return until(self.path.read_text, bool)
+        return saved_text(self.path)
 
     def shown(self):
         return self.code.edit_shown()

@@ -3,11 +3,15 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
 
 LIMIT_SECONDS = 120
 
+_Value = TypeVar("_Value")
 
-def until(read: Callable[[], object], wanted: object, limit: float = LIMIT_SECONDS) -> object:
+
+def until(read: Callable[[], _Value], wanted: object, limit: float = LIMIT_SECONDS) -> _Value:
     """Gives the first value read that is wanted. `wanted` is a value, or a test of one."""
     deadline = time.monotonic() + limit
     while True:
@@ -18,13 +22,24 @@ def until(read: Callable[[], object], wanted: object, limit: float = LIMIT_SECON
         time.sleep(0.05)
 
 
-def until_after(act: Callable[[], object], read: Callable[[], object], wanted: object, limit: float = 8) -> object:
+def until_after(act: Callable[[], object], read: Callable[[], _Value], wanted: object, limit: float = 8) -> _Value:
     """Acts again if need be, since on a busy machine an automatic request can run out of time."""
     for _ in range(8):
         act()
         with suppress(AssertionError):
             return until(read, wanted, limit)
     return until(read, wanted, limit=0)
+
+
+def saved_text(path: Path) -> str:
+    """During a save, an editor empties the file or moves it aside."""
+
+    def read() -> str:
+        with suppress(FileNotFoundError):
+            return path.read_text()
+        return ""
+
+    return until(read, bool)
 
 
 def containing(*parts: str) -> Callable[[str], bool]:
