@@ -1,7 +1,6 @@
 """One keystroke's policy: whether to answer, and from where."""
 
 import asyncio
-import threading
 import time
 import zlib
 from collections.abc import Callable, Iterable
@@ -14,6 +13,7 @@ from smol_lsp.inference.text.filters import would_steal_tab
 from smol_lsp.server.keystroke.declined import Declined
 from smol_lsp.server.keystroke.idle_work import IdleWork
 from smol_lsp.server.keystroke.outcome import Outcome, Reason
+from smol_lsp.server.keystroke.running_jobs import RunningJobs
 from smol_lsp.server.keystroke.type_through import TypeThroughCache
 from smol_lsp.server.workspace.documents import Document
 from smol_lsp.server.workspace.workspace import FRESH_SECONDS, Place, Workspace
@@ -36,15 +36,6 @@ class Request:
 
 
 @dataclass(frozen=True)
-class _Running:
-    query: Query
-    started: float
-    job: Job[Completion]
-    # Set as soon as the job is stopped, and not only when the worker gets round to the flag.
-    completion: asyncio.Future[Completion | None]
-
-
-@dataclass(frozen=True)
 class _Offer:
     request: Request
     query: Query
@@ -60,8 +51,7 @@ class Completer:
         self._idle_work = IdleWork(workspace, backend, self._prefetched)
         self._starting = asyncio.Lock()
         self.declined = Declined()
-        # At most one for each document, by its URI.
-        self._running: dict[str, _Running] = {}
+        self._jobs = RunningJobs(backend, workspace.index.give_way_until)
         self._speculation: asyncio.TimerHandle | asyncio.Task[None] | None = None
         self._last_request: Request | None = None
         self._accepted: int | None = None
@@ -78,8 +68,10 @@ class Completer:
             self._offer = None
         self.declined = Declined()
         self._idle_work.stop(uri)
-        for each in [uri] if uri else list(self._running):
-            self._stop(each)
+        if uri:
+            self._jobs.stop(uri)
+        else:
+            self._jobs.stop_all()
         if self._last_request and uri in (None, self._last_request.place.document.uri):
             self._last_request = None
 
@@ -113,7 +105,7 @@ class Completer:
 
     def changed(self, document: Document, cursor: int | None) -> None:
         """`cursor` is where a request is likely to come, if the edit looks typed."""
-        self._stop(document.uri)
+        self._jobs.stop(document.uri)
         # A log that grows is no place to spend the model on.
         if cursor is not None and self._is_in_use(document):
             self._stop_speculating()
@@ -158,21 +150,21 @@ class Completer:
         completion = self._at_once(query)
         if completion is None:
             return None
-        self._stop(query.document)
+        self._jobs.stop(query.document)
         self._idle_work.after_type_through(request.place, query)
         return Outcome(Reason.of(completion), query, completion)
 
     async def _from_the_model(self, request: Request, query: Query, priority: Priority, tries: int = 0) -> Outcome:
-        running = self._start(query if tries < _TRIES_WITH_OTHER_FILES else _by_itself(query), priority)
+        running = self._jobs.start(query if tries < _TRIES_WITH_OTHER_FILES else _by_itself(query), priority)
         folders = self._workspace.folders
         try:
             completion = await asyncio.shield(running.completion)
         except asyncio.CancelledError:
             # A newer request in the document may be about to join it.
             if self._last_request is request or not self._is_in_use(request.place.document):
-                self._stop(query.document, running)
+                self._jobs.stop(query.document, running)
             raise
-        self._stop(query.document, running)
+        self._jobs.stop(query.document, running)
         if completion is None:
             return Outcome(self._why_unanswered(running.job))
         is_fresh = time.monotonic() - running.started < FRESH_SECONDS and folders is self._workspace.folders
@@ -245,34 +237,6 @@ class Completer:
     def _at_once(self, query: Query) -> Completion | None:
         cursor = read_cursor(query)
         return Completion(silence="filtered") if would_steal_tab(cursor) else self._type_through.find(cursor)
-
-    def _start(self, query: Query, priority: Priority) -> _Running:
-        """Joins the document's job if that has the same question, and else supersedes it."""
-        running = self._running.get(query.document)
-        if running and running.query == query and self._backend.promote(running.job):
-            return running
-        self._stop(query.document)
-        loop = asyncio.get_running_loop()
-        running = _Running(query, time.monotonic(), self._backend.submit(query, priority), loop.create_future())
-        self._running[query.document] = running
-        answered = threading.Event()
-        self._workspace.index.give_way_until(answered)
-        running.job.result.add_done_callback(lambda _: answered.set())
-        running.job.result.add_done_callback(lambda _: loop.call_soon_threadsafe(self._finished, running))
-        return running
-
-    def _finished(self, running: _Running) -> None:
-        if not running.completion.done():
-            running.completion.set_result(running.job.result.result())
-
-    def _stop(self, uri: str, only: _Running | None = None) -> None:
-        running = self._running.get(uri)
-        if running is None or (only and running is not only):
-            return
-        del self._running[uri]
-        if not running.completion.done():
-            running.job.cancel.set()
-            running.completion.set_result(None)
 
     def _stop_speculating(self) -> None:
         if self._speculation:

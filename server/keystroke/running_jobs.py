@@ -1,0 +1,59 @@
+"""The completions that the model is working on, at most one for each document."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from smol_lsp.inference.backend import Backend, Job, Priority
+from smol_lsp.inference.query import Completion, Query
+
+
+@dataclass(frozen=True)
+class Running:
+    query: Query
+    started: float
+    job: Job[Completion]
+    # Set as soon as the job is stopped, and not only when the worker gets round to the flag.
+    completion: asyncio.Future[Completion | None]
+
+
+class RunningJobs:
+    def __init__(self, backend: Backend, give_way_until: Callable[[threading.Event], None]) -> None:
+        self._backend = backend
+        self._give_way_until = give_way_until
+        self._by_uri: dict[str, Running] = {}
+
+    def start(self, query: Query, priority: Priority) -> Running:
+        """Joins the document's job if that has the same question, and else supersedes it."""
+        running = self._by_uri.get(query.document)
+        if running and running.query == query and self._backend.promote(running.job):
+            return running
+        self.stop(query.document)
+        loop = asyncio.get_running_loop()
+        running = Running(query, time.monotonic(), self._backend.submit(query, priority), loop.create_future())
+        self._by_uri[query.document] = running
+        answered = threading.Event()
+        self._give_way_until(answered)
+        running.job.result.add_done_callback(lambda _: answered.set())
+        running.job.result.add_done_callback(lambda _: loop.call_soon_threadsafe(_finished, running))
+        return running
+
+    def stop(self, uri: str, only: Running | None = None) -> None:
+        running = self._by_uri.get(uri)
+        if running is None or (only and running is not only):
+            return
+        del self._by_uri[uri]
+        if not running.completion.done():
+            running.job.cancel.set()
+            running.completion.set_result(None)
+
+    def stop_all(self) -> None:
+        for uri in list(self._by_uri):
+            self.stop(uri)
+
+
+def _finished(running: Running) -> None:
+    if not running.completion.done():
+        running.completion.set_result(running.job.result.result())
