@@ -47,7 +47,7 @@ class InVsCode:
         self.path.write_text(text)
         self.code.open(self.path.name)
         self.code.wait_until_ready()
-        self.code.page.locator(".editor-scrollable:visible").first.click()
+        self.code.focus_text()
         self.code.press("Control+Home", *["ArrowRight"] * CHECKOUT.index("items"), *["Delete"] * len("items"))
         self.code.type(NAME)
 

@@ -172,7 +172,7 @@ def test_a_block_grows_while_the_user_pauses(code, request):
     path = code.folder / "project/clean.py"
     path.write_text("\n".join(sample.BLOCK_ABOVE))
     code.open(path.name)
-    code.page.locator(".editor-scrollable:visible").first.click()
+    code.focus_text()
     # The page holds the first line apart from the others, so only the lengths are compared.
     tries = []
 

@@ -69,7 +69,7 @@ def opened(code, name, text):
     path = code.folder / "project" / name
     path.write_text(text)
     code.open(name)
-    code.page.locator(".editor-scrollable:visible").first.click()
+    code.focus_text()
     return path
 
 
@@ -148,7 +148,7 @@ def test_a_bad_model_has_a_button_each_time_and_is_never_shown_as_running(code):
         until(code.status, "smol: error")
         assert code.notifications().count("'absent'") == 1
         code.clear_notifications()
-        code.page.locator(".editor-scrollable:visible").first.click()
+        code.focus_text()
         code.press("Alt+Backslash")
         code.click("Pick a Model")
         code.choose(DEFAULT_MODEL)
@@ -175,7 +175,7 @@ def test_with_the_server_down_models_are_listed_and_off_is_not_red(code):
     code.press("Escape")
     code.menu("Turn suggestions off")
     until(code.status, "smol: off")
-    code.page.locator(".editor-scrollable:visible").first.click()
+    code.focus_text()
     code.press("Alt+Backslash")
     code.click("Turn On")
     until(code.status, "smol: error")

@@ -111,10 +111,13 @@ class VsCode:
         self.page.locator(".explorer-folders-view").get_by_text(name, exact=True).dblclick()
         until(lambda: self.text_of(".tab.active"), containing(name))
 
-    def go_to_end(self) -> None:
-        """The click is needed, as a closed menu doesn't give the focus back to the text."""
-        self.press("Escape")
+    def focus_text(self) -> None:
+        """A closed menu doesn't give the focus back to the text."""
         self.page.locator(".editor-scrollable:visible").first.click()
+
+    def go_to_end(self) -> None:
+        self.press("Escape")
+        self.focus_text()
         self.press("Control+End")
 
     def type_last_line(self, text: str = sample.TYPED) -> None:
