@@ -55,7 +55,8 @@ async def soak(model: str) -> bool:
             start = len(text) if len(text) < 60 else chance.randrange(len(text))
             client.edit(uri, (line, start), (line, len(text)), word)
             texts[uri][line] = text[:start] + word
-        marker = numbered(client.request("smol/explain", None))
+        # This request never waits, so its reply marks when the edits arrived.
+        marker = numbered(client.request("smol/models", None))
         for asked_uri, later_edit in waiting:
             later_edit += [marker] if asked_uri == uri else []
         cursor, later_edit = (line, len(texts[uri][line])), list[asyncio.Future]()
