@@ -5,6 +5,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from smol_lsp.inference.backend import Backend, BackendState, Job, Priority
 from smol_lsp.inference.query import Completion, Evidence, Query, Sources
@@ -14,6 +15,7 @@ from smol_lsp.server.keystroke.declined import Declined
 from smol_lsp.server.keystroke.idle_work import IdleWork
 from smol_lsp.server.keystroke.outcome import Outcome, Reason
 from smol_lsp.server.keystroke.running_jobs import RunningJobs
+from smol_lsp.server.keystroke.speculation import Speculation
 from smol_lsp.server.keystroke.type_through import TypeThroughCache
 from smol_lsp.server.workspace.documents import Document
 from smol_lsp.server.workspace.workspace import FRESH_SECONDS, Place, Workspace
@@ -22,8 +24,6 @@ from smol_lsp.server.workspace.workspace import FRESH_SECONDS, Place, Workspace
 _AUTOMATIC_DECODE_SECONDS = 0.35
 _INVOKED_DECODE_SECONDS = 20.0
 _INVOKED_ITEMS = 3
-# Most editors ask straight after the edit, and then speculation would only check permission twice.
-_SPECULATE_AFTER_SECONDS = 0.005
 # Another file may change faster than the model answers, so later tries use none.
 _TRIES_WITH_OTHER_FILES = 2
 
@@ -52,7 +52,7 @@ class Completer:
         self._starting = asyncio.Lock()
         self.declined = Declined()
         self._jobs = RunningJobs(backend, workspace.index.give_way_until)
-        self._speculation: asyncio.TimerHandle | asyncio.Task[None] | None = None
+        self._speculation = Speculation()
         self._last_request: Request | None = None
         self._accepted: int | None = None
         # The last answer, while the editor may still be showing it.
@@ -91,7 +91,13 @@ class Completer:
         await self._workspace.until_indexed()
         await self._idle_work.until_done()
 
+    def postpone_speculation(self, document: Document) -> None:
+        """The editor waits for a next edit there, and has not asked for the completion that its change announced."""
+        if self._speculation.postpone(document.uri):
+            self._jobs.stop(document.uri)
+
     def resume_idle_work(self) -> None:
+        self._speculation.resume()
         if self._last_request and self._is_current(self._last_request):
             self._idle_work.resume()
 
@@ -108,16 +114,14 @@ class Completer:
         self._jobs.stop(document.uri)
         # A log that grows is no place to spend the model on.
         if cursor is not None and self._is_in_use(document):
-            self._stop_speculating()
             request = Request(Place(document, cursor, cursor), document.revision, invoked=False)
-            loop = asyncio.get_running_loop()
-            self._speculation = loop.call_later(_SPECULATE_AFTER_SECONDS, self._start_speculating, request)
+            self._speculation.start(document.uri, partial(self._speculate, request))
 
     def accepted(self, mark: int) -> None:
         self._accepted = mark
 
     async def complete(self, request: Request) -> Outcome:
-        self._stop_speculating()
+        self._speculation.stop()
         self._last_request = request
         outcome = await self._answer(request)
         if outcome.query is None:
@@ -179,16 +183,13 @@ class Completer:
         self._idle_work.after_answer(request.place, current, not self._is_off(request.place.document, invoked=False))
         return Outcome(Reason.of(completion), current, completion)
 
-    def _start_speculating(self, request: Request) -> None:
-        self._speculation = asyncio.ensure_future(self._speculate(request))
-
-    async def _speculate(self, request: Request) -> None:
+    async def _speculate(self, request: Request, priority: Priority) -> None:
         query = await self._query(request)
         if isinstance(query, Reason):
             return
         self._backend.start_loading()
         if self._state().stage == "ready" and not self._debounce_seconds() and self._at_once(query) is None:
-            await self._from_the_model(request, query, Priority.SPECULATION)
+            await self._from_the_model(request, query, priority)
 
     def _prefetched(self, query: Query, completion: Completion) -> None:
         """Tells the client when asking again would give it more."""
@@ -237,10 +238,6 @@ class Completer:
     def _at_once(self, query: Query) -> Completion | None:
         cursor = read_cursor(query)
         return Completion(silence="filtered") if would_steal_tab(cursor) else self._type_through.find(cursor)
-
-    def _stop_speculating(self) -> None:
-        if self._speculation:
-            self._speculation.cancel()
 
     def _is_current(self, request: Request) -> bool:
         """Whether neither an edit, another request nor a change of settings has come since."""

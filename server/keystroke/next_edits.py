@@ -9,6 +9,7 @@ from typing import Any
 
 from smol_lsp.inference.backend import Backend, BackendState, Job
 from smol_lsp.inference.edit_query import EditAnswer, EditQuery, NextEdit
+from smol_lsp.server.keystroke.completer import Completer
 from smol_lsp.server.keystroke.outcome import EditOutcome, EditReason
 from smol_lsp.server.workspace.documents import Document
 from smol_lsp.server.workspace.edit_history import Entry
@@ -28,13 +29,12 @@ class _Offer:
 
 class NextEdits:
     def __init__(
-        self, workspace: Workspace, backend: Backend, state: Callable[[], BackendState], on_done: Callable[[], None]
+        self, workspace: Workspace, backend: Backend, state: Callable[[], BackendState], completer: Completer
     ) -> None:
-        """`on_done` is called when the model is free for completion's idle work again."""
         self._workspace = workspace
         self._backend = backend
         self._state = state
-        self._on_done = on_done
+        self._completer = completer
         self._declined: deque[NextEdit] = deque(maxlen=_REMEMBERED_DISMISSALS)
         self._offer: _Offer | None = None
         self._job: Job[Any] | None = None
@@ -107,6 +107,7 @@ class NextEdits:
         if self._state().stage != "ready":
             return EditOutcome(EditReason.MODEL_ERROR if self._state().stage == "error" else EditReason.LOADING)
         started, revisions = time.monotonic(), self._revisions(query)
+        self._completer.postpone_speculation(place.document)
         job = self._job = self._backend.find_edit(query)
         answer = await asyncio.shield(asyncio.wrap_future(job.result))
         if answer is None:
@@ -119,7 +120,7 @@ class NextEdits:
         self._offer = _Offer(answer.edit) if answer.edit else None
         if answer.edit:
             self._job = self._backend.look_past_edit(query, answer.edit)
-        self._on_done()
+        self._completer.resume_idle_work()
         return EditOutcome(EditReason.of(answer), answer)
 
     async def _query(self, place: Place, invoked: bool) -> EditQuery | EditReason:

@@ -57,9 +57,7 @@ class SmolServer(LanguageServer):
         self._watcher = FileWatcher(self)
         self._backend = make_backend(on_state)
         self._completer = Completer(self._workspace, self._backend, lambda: self._status.state)
-        self._next_edits = NextEdits(
-            self._workspace, self._backend, lambda: self._status.state, self._completer.resume_idle_work
-        )
+        self._next_edits = NextEdits(self._workspace, self._backend, lambda: self._status.state, self._completer)
         self._configuration = Configuration(self, flags, self._apply, self._status)
         self._settings: Settings | None = None
         self._battery = Battery(lambda: self._apply(self._settings))

@@ -15,7 +15,7 @@ import pytest
 
 from smol_lsp.inference.loading import loader
 from smol_lsp.inference.runtime.speed import Speed
-from smol_lsp.server.keystroke import completer, idle_work
+from smol_lsp.server.keystroke import idle_work, speculation
 from smol_lsp.server.workspace import index
 from support.scripted import ScriptedModel, evidence_text, readable
 from support.stored import stored_texts
@@ -227,7 +227,7 @@ def test_a_canary_that_is_not_permitted_goes_nowhere(seed, editor, tmp_path, hom
     model, chance = EchoingModel(), random.Random(seed)
     session = Session(editor, model, tmp_path, home, chance)
     monkeypatch.setattr(loader, "load", lambda *arguments: loader.Loaded(model, "Scripted."))
-    monkeypatch.setattr(completer, "_SPECULATE_AFTER_SECONDS", 0)
+    monkeypatch.setattr(speculation, "_AFTER_SECONDS", 0)
     monkeypatch.setattr(index, "_GIVE_WAY_SECONDS", 0.001)
     # The session ends each pause itself, so that it can change permission first.
     monkeypatch.setattr(

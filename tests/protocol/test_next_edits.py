@@ -1,15 +1,18 @@
 """`textDocument/copilotInlineEdit`, with a model that believes every proposal unless told otherwise."""
 
 from dataclasses import replace
+from queue import SimpleQueue
 
 import pytest
 
+from smol_lsp.inference.backend import Priority
 from smol_lsp.inference.completion.planner import Planner
 from smol_lsp.inference.edits import finder
 from smol_lsp.inference.edits.chance import fitted_weights
+from smol_lsp.inference.worker import Worker
 from smol_lsp.server.keystroke import next_edits
 from smol_lsp.server.workspace import edit_history
-from support.editor import folders, in_process
+from support.editor import PATIENCE_SECONDS, folders, in_process
 
 REQUEST = "textDocument/copilotInlineEdit"
 OURS = {"experimental": {"smol": {"nextEdits": True}}}
@@ -178,6 +181,45 @@ def test_a_completion_goes_first_and_the_edit_still_comes(editor, model):
     model.may_step.set()
     assert editor.reply(edit)["result"]["edits"] and editor.reply(completion)
     assert len(model.scored) > len(set(model.scored))
+
+
+@pytest.fixture
+def speculating(editor, model, monkeypatch):
+    """A rename is pasted, and the model is stuck on the completion there. Gives each submitted job and priority."""
+    submit, submitted = Worker.submit, SimpleQueue()
+
+    def noted(worker, query, priority):
+        job = submit(worker, query, priority)
+        submitted.put((job, priority))
+        return job
+
+    monkeypatch.setattr(Worker, "submit", noted)
+    editor.start().ready(CODE)
+    model.script = ", depth"
+    model.may_step.clear()
+    editor.edit(editor.cursor - len("count"), editor.cursor, "width")
+    assert model.started.wait(PATIENCE_SECONDS)
+    return lambda: submitted.get(timeout=PATIENCE_SECONDS)
+
+
+def test_speculation_waits_for_the_edit_and_then_goes_on_as_idle_work(editor, model, speculating):
+    first, priority = speculating()
+    request = start_asking(editor)
+    assert priority is Priority.SPECULATION and first.result.result(PATIENCE_SECONDS) is None
+    model.may_step.set()
+    assert editor.reply(request)["result"]["edits"]
+    again, priority = speculating()
+    assert priority is Priority.IDLE and again.result.result(PATIENCE_SECONDS) is not None
+
+
+def test_a_request_that_joined_the_speculation_is_not_postponed(editor, model, speculating):
+    completion = editor.start_asking()
+    edit = start_asking(editor)
+    while not any(entry.priority is Priority.NEXT_EDIT for entry in editor.worker._queue):
+        editor.why()
+    assert not speculating()[0].cancel.is_set()
+    model.may_step.set()
+    assert editor.reply(completion)["result"] is not None and editor.reply(edit)["result"]["edits"]
 
 
 def test_the_next_in_a_chain_is_scored_before_it_is_asked_for(renamed, model):
