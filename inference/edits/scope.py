@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from smol_lsp.inference.edits.words import whole_words
 from smol_lsp.inference.text.indentation import indentation
@@ -10,6 +11,8 @@ _FUNCTION = r"\b(?:def|fn|func|function|fun)\b"
 _KEYWORD = r"\b(?:def|fn|func|function|fun|class|struct|enum|trait|type|interface|let|mut|const|var|val|for|as)\s+"
 
 
+# Each proposal asks again about the same few lines.
+@lru_cache(maxsize=1024)
 def declares(line: str, name: str) -> bool:
     word = whole_words(name)
     after_keyword = rf"{_KEYWORD}(?:\([^)]*\) )?(?:[({{\[]? ?\w+, )*[({{\[]? ?{word}"
@@ -18,6 +21,7 @@ def declares(line: str, name: str) -> bool:
     return is_parameter(line, name) or any(re.search(pattern, line) for pattern in (after_keyword, assigned, field))
 
 
+@lru_cache(maxsize=1024)
 def is_parameter(line: str, name: str) -> bool:
     listed = rf"[(,|{{]\s*(?:\*+|mut |\.\.\.)?{whole_words(name)}"
     typed_first = rf"^\s*(?:[\w<>\[\]*&:]+ +)+\**\w+\(.*[\w>\]] [*&]*{whole_words(name)}[,)].*\{{$"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from rapidfuzz import fuzz, process
 
@@ -51,14 +51,23 @@ class Search:
 
     def shaped_like(self, line: str) -> list[int]:
         """Those that differ only in their words, which `width = width` and `height = height` do. Not in other files."""
-        shape = _WORDS.sub("w", line.strip())
+        shape = _shape(line.strip())
         is_telling = self.number == 0 and shape.count("w") > 1
-        return [index for index, other in enumerate(self._shapes) if other == shape] if is_telling else []
+        return self._by_shape.get(shape, []) if is_telling else []
 
     @cached_property
-    def _shapes(self) -> list[str]:
-        return _WORDS.sub("w", "\n".join(self.stripped)).split("\n")
+    def _by_shape(self) -> dict[str, list[int]]:
+        indexes: dict[str, list[int]] = {}
+        for index, line in enumerate(self.stripped):
+            indexes.setdefault(_shape(line), []).append(index)
+        return indexes
 
     def edit(self, index: int, count: int, new: Lines, anchor: str = "") -> NextEdit:
         old = tuple(self.file.lines[index : index + count])
         return NextEdit(self.file.source, self.file.first_line + index, old, new, anchor)
+
+
+# Nearly every line is as it was at the last search.
+@lru_cache(maxsize=4096)
+def _shape(line: str) -> str:
+    return _WORDS.sub("w", line)
