@@ -1,6 +1,6 @@
 """Fits the numbers in inference/edits/weights.toml on the commits of some git repositories.
 
-python benchmarks/fit_next_edits.py gather REPO... --since 2021-01-01 --hunks 1500 > PROPOSALS
+python benchmarks/fit_next_edits.py gather REPO... --since 2021-01-01 --hunks 4000 > PROPOSALS
 python benchmarks/fit_next_edits.py fit PROPOSALS... > weights.toml
 
 `gather` follows the current numbers, so after a large change to the rules, gather and fit twice.
@@ -46,7 +46,7 @@ _PENALTY = 5.0
 _FULL_COMMIT = 6
 _HEADER = """\
 # Written by benchmarks/fit_next_edits.py, but for the bar. The features are those of features.py.
-# The bar is the lowest at which 77% are right on the tuning projects' commits since 2025-11-01.
+# The bar is the lowest at which 80% are right on the tuning projects' commits since 2025-11-01.
 # An edit's log odds are: features @ their weights + model_terms @ model[its shape]
 """
 
@@ -56,7 +56,7 @@ def main() -> None:
     parser.add_argument("action", choices=["gather", "fit"])
     parser.add_argument("paths", nargs="+", type=Path)
     parser.add_argument("--since")
-    parser.add_argument("--hunks", type=int, default=1500)
+    parser.add_argument("--hunks", type=int, default=4000)
     parser.add_argument("--model", default=DEFAULT_MODEL)
     arguments = parser.parse_args()
     if arguments.action == "fit":

@@ -17,8 +17,8 @@ Floats = NDArray[np.float64]
 
 _LEAST_PROBABILITY = 1e-5
 # Where the last edit left a line broken, the fitted numbers are too shy, as commits have few such plain cases.
-# With log odds this far above the bar, it is offered after one example if the model gives it about 0.03.
-_BROKEN_LEAD = 1.3
+# It is offered after one example if the model gives it this much, whatever the fit.
+_LEAST_FOR_BROKEN = 0.016
 # What the model is asked to score differs for each.
 SHAPES = ("changes", "adds", "deletes")
 
@@ -34,9 +34,11 @@ class Weights:
     def log_odds(self, features: Mapping[str, float]) -> float:
         """Before the model has been asked."""
         fitted = sum(weight * features[name] for name, weight in self.features.items())
-        least = math.log(self.bar / (1 - self.bar)) + _BROKEN_LEAD - features["rank"] / 100
-        least += self.features["examples"] * features["examples"]
-        return max(fitted, least) if is_left_broken(features) else fitted
+        if not is_left_broken(features):
+            return fitted
+        from_the_model = float(self.model[SHAPES.index("changes")] @ model_terms(_LEAST_FOR_BROKEN))
+        least = math.log(self.bar / (1 - self.bar)) - from_the_model - features["rank"] / 100
+        return max(fitted, least + self.features["examples"] * features["examples"])
 
     def chance(self, log_odds: float, edit: NextEdit, probability: float) -> float:
         """`probability` is the model's, for the edit's text."""

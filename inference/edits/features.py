@@ -11,6 +11,7 @@ from smol_lsp.inference.edit_query import EditQuery
 from smol_lsp.inference.edits.examples import Example
 from smol_lsp.inference.edits.proposals import Proposal, changes_between
 from smol_lsp.inference.edits.renames import renamed_names
+from smol_lsp.inference.edits.routine import routine_features
 from smol_lsp.inference.edits.scope import declares, is_parameter, reaches
 from smol_lsp.inference.edits.words import changed_span, split, whole_words
 from smol_lsp.inference.text.indentation import indentation
@@ -45,6 +46,7 @@ def features(proposal: Proposal, query: EditQuery) -> dict[str, float]:
         "likeness": max(_likeness(example, line) for example in examples),
         "learnt in its file": any(example.source == edit.source for example in examples),
         "comment": _COMMENT.match(line) is not None,
+        "line's length": math.log1p(len(line.strip())),
     }
     changes = changes_between(edit.old, edit.new)
     declined = (each for each in query.declined if any(each.source == file.source for file in query.files))
@@ -54,7 +56,7 @@ def features(proposal: Proposal, query: EditQuery) -> dict[str, float]:
     is_next_line = side == 0 and distance <= 1
     known["next line"] = is_next_line
     known["next line after a paste"] = is_next_line and query.was_pasted
-    return known | _of_the_change(proposal, examples) | named
+    return known | _of_the_change(proposal, examples) | named | routine_features(proposal, query.edits)
 
 
 def is_left_broken(known: Mapping[str, float]) -> bool:

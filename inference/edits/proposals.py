@@ -50,6 +50,8 @@ class Proposal:
     examples: list[tuple[Example, int]] = field(default_factory=list)
     # The fewest places that any of its rules has before it.
     rank: int = _MOST_PLACES
+    # How many others were made.
+    rivals: int = 0
 
 
 def propose(query: EditQuery, cancel: CancelFlag) -> list[Proposal]:
@@ -77,7 +79,7 @@ def propose(query: EditQuery, cancel: CancelFlag) -> list[Proposal]:
                 proposal.rank = min(proposal.rank, rank)
                 if not proposal.examples or proposal.examples[-1][0] is not example:
                     proposal.examples.append((example, age))
-    return list(proposals.values())
+    return [replace(proposal, rivals=len(proposals) - 1) for proposal in proposals.values()]
 
 
 def _examples(query: EditQuery) -> Iterator[tuple[Example, int]]:

@@ -1,5 +1,9 @@
 """What the rules propose, before any model has judged it."""
 
+import math
+from dataclasses import replace
+
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -114,6 +118,33 @@ def test_a_use_is_broken_only_in_the_scope_of_the_renamed_declaration(below, is_
     known = [features(each, asked) for each in propose(asked, CancelFlag()) if "return" in each.edit.old[0]]
     assert known and any(map(is_left_broken, known)) == is_broken
     assert all(each.keys() == fitted_weights().features.keys() for each in known)
+
+
+@pytest.mark.parametrize(("bar", "shift"), [(0.5, 0), (0.7, 0), (0.7, -1)])
+def test_a_broken_call_needs_the_same_word_from_the_model_after_any_fit(bar, shift):
+    asked = query("def f(a):", "def f(a, b):", "\nf(1)")
+    (proposal,) = propose(asked, CancelFlag())
+    weights = fitted_weights()
+    shy = dict(weights.features, always=-20)
+    weights = replace(weights, bar=bar, features=shy, model=weights.model + np.array([shift, 0, 0]))
+    odds = weights.log_odds(features(proposal, asked))
+    assert weights.chance(odds, proposal.edit, 0.015) < bar < weights.chance(odds, proposal.edit, 0.017)
+
+
+def test_routine_work_is_told_from_a_rewrite():
+    def known(old, new, earlier=()):
+        asked = query(old, new, "stop()\nstart()\nh(count)\nstop()", above="start()", earlier=earlier)
+        found = propose(asked, CancelFlag())
+        return features(next(each for each in found if each.edit.new == ("h(total)",)), asked)
+
+    routine = known("f(count)", "f(total)")
+    assert routine["size of its smallest edit"] == routine["size of the last edits"] == routine["rivals"] == 0
+    assert routine["exchanges what its examples did"] == routine["likeness above"] == routine["likeness below"] == 1
+    rewrite = known("f(count, 1)", "lock()\nwait()\nf(total, 1, x)", [WholeEdit("a", ("x = 1",), ("x = 2",))])
+    assert rewrite["size of its smallest edit"] == math.log(3) == 2 * rewrite["size of the last edits"]
+    assert rewrite["exchanges what its examples did"] == 0
+    # `wait()` and `start()` have 13 characters, and both hold `at()`.
+    assert rewrite["likeness above"] == pytest.approx(8 / 13)
 
 
 LINES = st.lists(st.sampled_from([*"(),= .'\"\t", "a", "ab", "a_b", "İ", "def ", "\\"]), max_size=8).map("".join)

@@ -1,0 +1,45 @@
+"""Features of how routine the user's work is. Small edits that are all alike go on; a rewrite seldom repeats itself."""
+
+import math
+from collections import Counter
+from functools import lru_cache
+from statistics import fmean
+
+from rapidfuzz import fuzz
+
+from smol_lsp.inference.edit_query import Lines, WholeEdit
+from smol_lsp.inference.edits.examples import without_undone
+from smol_lsp.inference.edits.proposals import Proposal
+from smol_lsp.inference.edits.words import split
+
+_SIZED_EDITS = 4
+
+
+def routine_features(proposal: Proposal, edits: tuple[WholeEdit, ...]) -> dict[str, float]:
+    edit, lines, sizes = proposal.edit, proposal.file.lines, _log_sizes(edits)
+    examples = [example for example, _ in proposal.examples]
+    index = edit.line - proposal.file.first_line
+    above = lines[index - 1].strip() if index else ""
+    below = "".join(lines[index + len(edit.old) :][:1]).strip()
+    exchanged = _exchanged(edit.old, edit.new)
+    return {
+        "exchanges what its examples did": fmean(_exchanged(each.old, each.new) == exchanged for each in examples),
+        "likeness above": max(fuzz.ratio(each.above.strip(), above) for each in examples) / 100,
+        "likeness below": max(fuzz.ratio(each.below.strip(), below) for each in examples) / 100,
+        "size of its smallest edit": min(sizes[age] for _, age in proposal.examples),
+        "size of the last edits": fmean(sizes[:_SIZED_EDITS]),
+        "rivals": math.log1p(proposal.rivals),
+    }
+
+
+@lru_cache(maxsize=1)
+def _log_sizes(edits: tuple[WholeEdit, ...]) -> list[float]:
+    """In lines, newest first, so that an example's age is its edit's index."""
+    return [math.log(max(len(edit.old), len(edit.new))) for edit in reversed(without_undone(edits))]
+
+
+@lru_cache(maxsize=256)
+def _exchanged(old: Lines, new: Lines) -> tuple[Counter[str], Counter[str]]:
+    """The words and marks that went, and those that came."""
+    before, after = (Counter(filter(str.strip, split("\n".join(lines)))) for lines in (old, new))
+    return before - after, after - before
