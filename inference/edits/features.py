@@ -14,7 +14,6 @@ from smol_lsp.inference.edits.renames import renamed_names
 from smol_lsp.inference.edits.routine import routine_features
 from smol_lsp.inference.edits.scope import declares, is_parameter, reaches
 from smol_lsp.inference.edits.words import changed_span, split, whole_words
-from smol_lsp.inference.text.indentation import indentation
 
 KINDS = (
     *("words", "after a word", "before a word", "casing", "longer name", "part of a name", "uses"),
@@ -41,7 +40,6 @@ def features(proposal: Proposal, query: EditQuery) -> dict[str, float]:
         "above": side == 1,
         "other file": side > 1,
         "distance": math.log1p(distance) if side <= 1 else 0,
-        "leaves the block": side <= 1 and _leaves_block(proposal, query.line),
         "passed over": _is_passed_over(proposal, query.line),
         "likeness": max(_likeness(example, line) for example in examples),
         "learnt in its file": any(example.source == edit.source for example in examples),
@@ -132,16 +130,6 @@ def _of_the_change(proposal: Proposal, examples: list[Example]) -> dict[str, flo
 def _likeness(example: Example, line: str) -> float:
     models = example.old[:1] or (example.above, example.below)
     return max(fuzz.ratio(each.strip(), line.strip()) for each in models) / 100
-
-
-def _leaves_block(proposal: Proposal, cursor: int) -> bool:
-    """Whether a line between the two is less deep than the proposal's, and no deeper than the cursor's."""
-    lines, first = proposal.file.lines, proposal.file.first_line
-    here, there = (min(max(line - first, 0), len(lines) - 1) for line in (cursor, proposal.edit.line))
-    top, bottom = sorted((here, there))
-    depth = min(len(indentation(lines[top])) + 1, len(indentation(lines[bottom])))
-    between = (line for line in lines[top + 1 : bottom] if line.strip()[:1] not in ("", ")"))
-    return any(len(indentation(line)) < depth for line in between)
 
 
 def _is_passed_over(proposal: Proposal, cursor: int) -> bool:
