@@ -90,7 +90,10 @@ class NextEdits:
             await self._until_paused(invoked)
             outcome = None
             while self._asking is place and outcome is None:
+                self._completer.postpone_speculation(place.document)
                 outcome = await self._try(place, invoked)
+            if self._asking is place:
+                self._completer.resume_idle_work()
             return outcome or EditOutcome(EditReason.OVERTAKEN)
         except asyncio.CancelledError:
             if self._asking is place:
@@ -107,7 +110,6 @@ class NextEdits:
         if self._state().stage != "ready":
             return EditOutcome(EditReason.MODEL_ERROR if self._state().stage == "error" else EditReason.LOADING)
         started, revisions = time.monotonic(), self._revisions(query)
-        self._completer.postpone_speculation(place.document)
         job = self._job = self._backend.find_edit(query)
         answer = await asyncio.shield(asyncio.wrap_future(job.result))
         if answer is None:
@@ -120,7 +122,6 @@ class NextEdits:
         self._offer = _Offer(answer.edit) if answer.edit else None
         if answer.edit:
             self._job = self._backend.look_past_edit(query, answer.edit)
-        self._completer.resume_idle_work()
         return EditOutcome(EditReason.of(answer), answer)
 
     async def _query(self, place: Place, invoked: bool) -> EditQuery | EditReason:
