@@ -35,6 +35,12 @@ class OpenFile:
     def lines(self) -> list[str]:
         return self.text.split("\n")
 
+    def neighbours(self, edit: "NextEdit") -> tuple[str | None, str]:
+        """The unchanged line on each side. The first line has none above, and an empty one follows the last."""
+        start = edit.line - self.first_line
+        end = start + len(edit.old)
+        return self.lines[start - 1] if start else None, "".join(self.lines[end : end + 1])
+
 
 @dataclass(frozen=True)
 class NextEdit:

@@ -25,15 +25,14 @@ class Question:
 
 
 def question_about(proposal: Proposal, edits: Sequence[WholeEdit], encode: Encode) -> Question:
-    edit, lines = proposal.edit, proposal.file.lines
-    index = edit.line - proposal.file.first_line
+    edit = proposal.edit
+    above, below = proposal.file.neighbours(edit)
     shown = _recent(edits, encode)
     if not any(example in shown for example, _ in proposal.examples):
         shown.insert(0, proposal.examples[0][0])
-    place = _HUNK + _marked(" ", lines[max(index - 1, 0) : index]) + _marked("-", edit.old)
-    below = lines[index + len(edit.old) :][:1] or [""]
+    place = _HUNK + _marked(" ", [] if above is None else [above]) + _marked("-", edit.old)
     parts = (*map(_as_part, shown), PromptPart("prefix", place, edit.source))
-    return Question(parts, _marked("+", edit.new) or _marked(" ", below))
+    return Question(parts, _marked("+", edit.new) or _marked(" ", [below]))
 
 
 def while_typing(edits: Sequence[WholeEdit], typed: str, encode: Encode) -> tuple[PromptPart, ...]:

@@ -16,11 +16,9 @@ _SIZED_EDITS = 4
 
 
 def routine_features(proposal: Proposal, edits: tuple[WholeEdit, ...]) -> dict[str, float]:
-    edit, lines, sizes = proposal.edit, proposal.file.lines, _log_sizes(edits)
+    edit, sizes = proposal.edit, _log_sizes(edits)
     examples = [example for example, _ in proposal.examples]
-    index = edit.line - proposal.file.first_line
-    above = lines[index - 1].strip() if index else ""
-    below = "".join(lines[index + len(edit.old) :][:1]).strip()
+    above, below = ((line or "").strip() for line in proposal.file.neighbours(edit))
     exchanged = _exchanged(edit.old, edit.new)
     return {
         "exchanges what its examples did": fmean(_exchanged(each.old, each.new) == exchanged for each in examples),
