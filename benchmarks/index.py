@@ -18,8 +18,8 @@ import psutil
 
 from smol_lsp.inference.query import Query
 from smol_lsp.inference.ranking.ranker import rerank
-from smol_lsp.inference.runtime.session import MOST_LISTED
 from smol_lsp.inference.text.languages import language_of_file
+from smol_lsp.models.bundle import MOST_LISTED
 from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.text_files import read_text
 from smol_lsp.server.workspace.workspace import Place, Workspace

@@ -5,12 +5,9 @@ import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from smol_lsp.models.errors import SmolError
-
-FORMAT_VERSION = 1
-# Raise this when the builder's output changes, so that users' bundles are built again.
-BUILDER_VERSION = 1
-# Raise this when `int8` gets faster or smaller. Earlier bundles stay in use, with their caches, until `models trim`.
+# Raise this, and add a step to `migration`, when an earlier bundle would no longer run as it is.
+FORMAT_VERSION = 2
+# Raise this when `int8` gets faster or smaller. Slower bundles stay in use until `models trim`.
 INT8_LAYOUT = 2
 MANIFEST_FILE = "manifest.json"
 GRAPH_FILE = "model.onnx"
@@ -19,14 +16,12 @@ WEIGHTS_FILE = "weights.bin"
 TOKENIZER_FILE = "tokenizer.json"
 VOCABULARY_FILE = "vocabulary.npz"
 PROBE_FILE = "probe.npz"
+# A prediction lists at most this many tokens.
+MOST_LISTED = 32
 # The precision of a bundle without weights, for a model that runs elsewhere.
 TOKENIZER_ONLY = "tokenizer"
 # Control tokens, though its files list them as ordinary ones.
 CODE_LLAMA_MARKERS = ("▁<PRE>", "▁<SUF>", "▁<MID>", "▁<EOT>")
-
-
-class DamagedBundleError(SmolError):
-    """The bundle is not whole, so it should be built again."""
 
 
 @dataclass(frozen=True)
@@ -71,13 +66,7 @@ class Bundle:
 
     def changed_files(self) -> list[str]:
         """Reads every byte."""
-        return [name for name, checksum in self.checksums.items() if _checksum(self.folder / name) != checksum]
-
-
-def bundle_folders(home: Path, precision: str) -> list[Path]:
-    """Where this builder puts a bundle, and then where each earlier one did. `home` names the revision."""
-    later = [home / f"{precision}-v{version}" for version in range(BUILDER_VERSION, 1, -1)]
-    return [*later, home / precision]
+        return [name for name, checksum in self.checksums.items() if checksum_of(self.folder / name) != checksum]
 
 
 def seal(folder: Path, model: str, precision: str, shape: Shape, markup: Markup) -> None:
@@ -90,38 +79,12 @@ def seal(folder: Path, model: str, precision: str, shape: Shape, markup: Markup)
         "shape": asdict(shape),
         "markup": asdict(markup),
         "sizes": {path.name: path.stat().st_size for path in files},
-        "checksums": {path.name: _checksum(path) for path in files},
+        "checksums": {path.name: checksum_of(path) for path in files},
     }
     (folder / MANIFEST_FILE).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
 
 
-def open_bundle(folder: Path) -> Bundle:
-    try:
-        manifest = json.loads((folder / MANIFEST_FILE).read_bytes())
-        if manifest["format"] > FORMAT_VERSION:
-            raise SmolError(
-                f"{folder} was built by a newer smol-lsp (format {manifest['format']}). "
-                "Upgrade smol-lsp, or delete that folder."
-            )
-        bundle = Bundle(
-            folder,
-            manifest["model"],
-            manifest["precision"],
-            Shape(**manifest["shape"]),
-            Markup(**manifest["markup"]),
-            manifest["sizes"],
-            manifest["checksums"],
-            int(manifest.get("layout", 1)),
-        )
-        resized = [name for name, size in bundle.sizes.items() if (folder / name).stat().st_size != size]
-    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise DamagedBundleError(f"The bundle in {folder} is incomplete: {error}") from error
-    if resized:
-        raise DamagedBundleError(f"In the bundle {folder}, {resized[0]} has the wrong size.")
-    return bundle
-
-
-def _checksum(path: Path) -> int:
+def checksum_of(path: Path) -> int:
     checksum = 0
     with path.open("rb") as file:
         while block := file.read(1 << 22):

@@ -1,5 +1,6 @@
 """Finds a model's bundle, or makes it: once, under a lock, and whole or not at all."""
 
+import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,18 +9,11 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
-from smol_lsp.models.bundle import (
-    MANIFEST_FILE,
-    TOKENIZER_ONLY,
-    Bundle,
-    DamagedBundleError,
-    Markup,
-    bundle_folders,
-    open_bundle,
-)
+from smol_lsp.models.bundle import FORMAT_VERSION, MANIFEST_FILE, TOKENIZER_ONLY, Bundle, Markup, Shape
 from smol_lsp.models.errors import DamagedFileError, SmolError
 from smol_lsp.models.folders import remove_folder
 from smol_lsp.models.home import cache_folder
+from smol_lsp.models.migration import upgraded_manifest
 from smol_lsp.models.progress import Progress, Report, ignore_progress
 from smol_lsp.models.sources.locate import HubModel, Location, export_file, folder_name, folder_stem, locate
 
@@ -28,9 +22,8 @@ if TYPE_CHECKING:
 
 _CHECKPOINT_FOLDER = "checkpoint"
 _DOWNLOADED_MARK = ".complete"
-# Beside a download that may go once nothing needs it. One from an earlier release has none, and stays until asked.
-_DISPOSABLE_MARK = ".disposable"
 _LOCK_FILE = ".lock"
+_LOCK_SECONDS = 0.2
 
 
 def models_folder() -> Path:
@@ -45,44 +38,39 @@ def ensure_bundle(model: str, precision: str, report: Report = ignore_progress) 
     location = locate(model)
     if export_file(model) and precision != TOKENIZER_ONLY:
         raise SmolError(f"{location.name} is a ready-made export, which can't be built in {precision}.")
-    current, *earlier = bundle_folders(home_of(location), precision)
-    with suppress(DamagedBundleError, OSError):
-        return open_bundle(current)
-    outdated = _first_whole(earlier)
-    # An upgrade alone never needs the network, nor stops a model that worked.
-    if outdated and stored_checkpoint(location) is None:
-        return outdated
-    try:
-        return _build_once(location, precision, current, report)
-    except SmolError:
-        if outdated is None:
-            raise
-    return outdated
+    folder = home_of(location) / precision
+    with suppress(OSError):
+        if bundle := _open(folder):
+            return bundle
+    with _storing(folder.parent, report):
+        if bundle := _open(folder):
+            return bundle
+        _remove_outdated(location, folder.parent)
+        return _make(location, precision, folder, report)
 
 
 def find_bundle(model: str, precision: str) -> Bundle | None:
-    return _first_whole(bundle_folders(home_of(locate(model)), precision))
+    return next((each for each in bundles_in(home_of(locate(model))) if each.precision == precision), None)
 
 
 def rebuild(model: str, bundle: Bundle, report: Report) -> Bundle:
     """The old one stays until the new one is whole."""
     with _storing(bundle.folder.parent, report):
-        _make(locate(model), bundle.precision, bundle.folder, report)
-    return open_bundle(bundle.folder)
+        return _make(locate(model), bundle.precision, bundle.folder, report)
 
 
 def download_folder(location: Location) -> Path:
     return home_of(location) / _CHECKPOINT_FOLDER
 
 
-def drop_download(model: str, even_if_kept: bool) -> None:
+def drop_download(model: str) -> None:
     """Only its weights go. A local model's own files are never touched."""
     from smol_lsp.models.download_stub import leave_stub
 
     folder = download_folder(locate(model))
-    if not (folder / _DOWNLOADED_MARK).exists() or not (even_if_kept or (folder / _DISPOSABLE_MARK).exists()):
+    if not (folder / _DOWNLOADED_MARK).exists():
         return
-    with _storing(folder.parent, ignore_progress):
+    with _storing(folder.parent):
         if (folder / _DOWNLOADED_MARK).exists():
             leave_stub(folder)
             (folder / _DOWNLOADED_MARK).unlink()
@@ -97,10 +85,10 @@ def ensure_tokenizer(model: str, report: Report = ignore_progress) -> tuple[Path
 
 
 def bundles_in(home: Path) -> list[Bundle]:
-    bundles = []
+    bundles: list[Bundle] = []
     for manifest in sorted(home.glob(f"[!.]*/{MANIFEST_FILE}")):
-        with suppress(SmolError):
-            bundles.append(open_bundle(manifest.parent))
+        with suppress(SmolError, OSError):
+            bundles += filter(None, [_open(manifest.parent)])
     return bundles
 
 
@@ -126,7 +114,7 @@ def stored_checkpoint(location: Location) -> "Checkpoint | None":
 
 
 def discard(bundle: Bundle) -> None:
-    with _locked(bundle.folder.parent, ignore_progress):
+    with _storing(bundle.folder.parent):
         remove_folder(bundle.folder)
 
 
@@ -146,55 +134,40 @@ def remove(home: Path) -> None:
         home.rmdir()
 
 
-def _first_whole(folders: list[Path]) -> Bundle | None:
-    for folder in folders:
-        with suppress(DamagedBundleError, OSError):
-            return open_bundle(folder)
+def _open(folder: Path) -> Bundle | None:
+    """None where it is not whole."""
+    with suppress(FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError, AttributeError):
+        manifest = upgraded_manifest(folder, json.loads((folder / MANIFEST_FILE).read_bytes()))
+        if manifest["format"] > FORMAT_VERSION:
+            raise SmolError(f"{folder} was built by a newer smol-lsp. Upgrade smol-lsp, or delete that folder.")
+        facts = {name: manifest[name] for name in ("model", "precision", "sizes", "checksums", "layout")}
+        if all((folder / name).stat().st_size == size for name, size in manifest["sizes"].items()):
+            return Bundle(folder, shape=Shape(**manifest["shape"]), markup=Markup(**manifest["markup"]), **facts)
     return None
 
 
-def _build_once(location: Location, precision: str, folder: Path, report: Report) -> Bundle:
-    home = folder.parent
-    with _storing(home, report):
-        with suppress(DamagedBundleError):
-            return open_bundle(folder)
-        _remove_outdated(location, home)
-        _make(location, precision, folder, report)
-        for replaced in bundle_folders(home, precision)[1:]:
-            with suppress(SmolError):
-                remove_folder(replaced)
-    return open_bundle(folder)
-
-
 @contextmanager
-def _storing(home: Path, report: Report) -> Iterator[None]:
+def _storing(home: Path, report: Report = ignore_progress) -> Iterator[None]:
+    """Holds the model's lock."""
     try:
-        with _locked(home, report):
+        cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        home.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(home / _LOCK_FILE)
+        while not lock.is_locked:
+            try:
+                lock.acquire(timeout=_LOCK_SECONDS)
+            except Timeout:
+                # Reporting is also where the caller can give up.
+                report(Progress("building", "waiting for another smol-lsp that is preparing this model"))
+        try:
             yield
+        finally:
+            lock.release()
     except OSError as error:
         raise SmolError(
             f"Could not store the model in {models_folder()}: {error.strerror or error}. "
             "Free some space or fix the folder's permissions, or set SMOL_LSP_HOME to another folder."
         ) from error
-
-
-@contextmanager
-def _locked(home: Path, report: Report) -> Iterator[None]:
-    cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    home.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(home / _LOCK_FILE)
-    seconds = 0
-    while not lock.is_locked:
-        try:
-            lock.acquire(timeout=seconds)
-        except Timeout:
-            # Reporting is also where the caller can give up.
-            report(Progress("building", "waiting for another smol-lsp that is preparing this model"))
-            seconds = 1
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def _remove_outdated(location: Location, home: Path) -> None:
@@ -205,7 +178,7 @@ def _remove_outdated(location: Location, home: Path) -> None:
                 remove(other)
 
 
-def _make(location: Location, precision: str, folder: Path, report: Report) -> None:
+def _make(location: Location, precision: str, folder: Path, report: Report) -> Bundle:
     from smol_lsp.models.build.builder import build, build_tokenizer
 
     home = folder.parent
@@ -226,6 +199,9 @@ def _make(location: Location, precision: str, folder: Path, report: Report) -> N
         raise
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+    bundle = _open(folder)
+    assert bundle is not None
+    return bundle
 
 
 def _download(location: Location, with_weights: bool, report: Report) -> "Checkpoint":
@@ -239,7 +215,6 @@ def _download(location: Location, with_weights: bool, report: Report) -> "Checkp
     repository = Repository(location, folder, report)
     if with_weights:
         repository.fetch_model()
-        (folder / _DISPOSABLE_MARK).touch()
         (folder / _DOWNLOADED_MARK).touch()
     else:
         repository.fetch_tokenizer()

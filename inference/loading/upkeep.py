@@ -61,8 +61,9 @@ def settle(config: ModelConfig, cancel: CancelFlag) -> bool:
         run_trial(config.model, before.tries_webgpu, cancel)
     plan = plan_devices(config)
     cancel.check()
-    # Whoever has built it in several ways may well build it in another.
-    built = {bundle.precision for bundle in store.bundles_in(store.home_of(locate(config.model)))} - {TOKENIZER_ONLY}
-    if not plan.may_need_download and built == {CPU.precisions[0]}:
-        store.drop_download(config.model, even_if_kept=False)
+    built = [each for each in store.bundles_in(store.home_of(locate(config.model))) if each.precision != TOKENIZER_ONLY]
+    # The download stays while it may be needed: for another precision, or for `models trim` to build a faster bundle.
+    is_final = [(bundle.precision, bundle.can_be_improved) for bundle in built] == [(CPU.precisions[0], False)]
+    if is_final and not plan.may_need_download:
+        store.drop_download(config.model)
     return (plan.devices, plan.threads) != (before.devices, before.threads)

@@ -17,14 +17,13 @@ from onnxruntime import OrtValue
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.runtime.session import (
     LEAST_LISTED,
-    MOST_LISTED,
     QUIET,
     Buffer,
     NonFiniteError,
     Prediction,
     bind_cache,
 )
-from smol_lsp.models.bundle import Shape
+from smol_lsp.models.bundle import MOST_LISTED, Shape
 
 # A pass is padded to the next of these lengths. The padding's rows are past the valid ones, so unread.
 _LENGTHS = (1, 8, 32, 128, 256, 512, 768, 1024)
@@ -89,7 +88,7 @@ class CudaSession:
     def _read(self, summary: NDArray[Any], likeliest: NDArray[Any], logits: NDArray[Any] | None) -> Prediction:
         if not np.isfinite(summary).all():
             raise NonFiniteError
-        _, peaks, shares = summary.T  # each [groups]
+        peaks, shares = summary.T  # each [groups]
         tokens, scores = likeliest
         probabilities = np.exp(scores - scores[0]) / (np.exp(peaks - scores[0]) / shares).sum()
         count = max(np.count_nonzero(probabilities >= LEAST_LISTED), 1)
@@ -118,7 +117,7 @@ class CudaSession:
         outputs = {
             "logits": np.empty((1, rows, shape.vocabulary), shape.activations),
             "first_logits": np.empty((1, shape.vocabulary), shape.activations),
-            "summary": np.empty((rows, self._groups, 3), np.float32),
+            "summary": np.empty((rows, self._groups, 2), np.float32),
             "likeliest": np.empty((rows, 2, MOST_LISTED), np.float32),
         }
         for name, like in outputs.items():

@@ -6,7 +6,6 @@ import io
 import os
 import sys
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -59,13 +58,7 @@ def open_session(bundle: Bundle, device: Device, threads: int | None, may_spin: 
     else:
         # Plans for each input length would each keep memory.
         options.enable_mem_pattern = False
-    graph: Path | bytes = bundle.folder / GRAPH_FILE
-    if device.captures_graphs:
-        # Imported late: only this device needs the ONNX library at run time.
-        from smol_lsp.inference.runtime.top_tokens import with_top_tokens
-
-        graph = with_top_tokens(bundle.folder / GREEDY_GRAPH_FILE)
-        options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(bundle.folder))
+    graph = bundle.folder / (GREEDY_GRAPH_FILE if device.captures_graphs else GRAPH_FILE)
     session = onnxruntime.InferenceSession(graph, options, providers=providers, enable_fallback=False)
     check_provider(session, device)
     if device.captures_graphs:

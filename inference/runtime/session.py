@@ -13,12 +13,11 @@ from numpy.typing import NDArray
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.runtime.device import Device
-from smol_lsp.models.bundle import Shape
+from smol_lsp.models.bundle import MOST_LISTED, Shape
 from smol_lsp.models.errors import SmolError
 
 QUIET = 4
-# A prediction lists at most this many tokens, and none below this probability but the likeliest.
-MOST_LISTED = 32
+# A prediction lists no token below this probability but the likeliest.
 LEAST_LISTED = 1e-4
 # Each row of logits is as large as the vocabulary.
 MOST_HOST_ROWS = 48

@@ -9,13 +9,14 @@ import numpy as np
 from smol_lsp.models.build.formats import FORMATS
 from smol_lsp.models.build.forward import ForwardPass
 from smol_lsp.models.build.graph import write_graph
+from smol_lsp.models.build.greedy import write_greedy_graph
 from smol_lsp.models.build.headroom import Divisors, float16_divisors
 from smol_lsp.models.build.int8_choice import fastest_int8
 from smol_lsp.models.build.prepack import prepack
 from smol_lsp.models.build.prompts import Prompts
 from smol_lsp.models.build.vocabulary import token_count, write_tokenizer
 from smol_lsp.models.build.weights import Layer, Weights
-from smol_lsp.models.bundle import PROBE_FILE, TOKENIZER_ONLY, Shape, seal
+from smol_lsp.models.bundle import GRAPH_FILE, GREEDY_GRAPH_FILE, PROBE_FILE, TOKENIZER_ONLY, Shape, seal
 from smol_lsp.models.errors import SmolError
 from smol_lsp.models.families import read_architecture
 from smol_lsp.models.progress import Progress, Report
@@ -62,6 +63,8 @@ def build(checkpoint: Checkpoint, model: str, precision: str, folder: Path, repo
         positions,
         np.dtype(format.activations).name,
     )
+    if not format.prepacked:
+        write_greedy_graph(folder / GRAPH_FILE, shape, folder / GREEDY_GRAPH_FILE)
     seal(folder, model, precision, shape, markup)
 
 

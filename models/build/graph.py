@@ -7,12 +7,11 @@ import numpy as np
 
 from smol_lsp.models.build.eight_bit import BlockMatrix
 from smol_lsp.models.build.formats import Format, HeadProduct, narrowed
-from smol_lsp.models.build.greedy import add_greedy_summary
 from smol_lsp.models.build.headroom import Divisors
 from smol_lsp.models.build.rotary import rotary_tables
 from smol_lsp.models.build.weights import Layer, Linear, Weights
 from smol_lsp.models.build.writer import MICROSOFT, GraphWriter, element_type
-from smol_lsp.models.bundle import GRAPH_FILE, GREEDY_GRAPH_FILE, WEIGHTS_FILE
+from smol_lsp.models.bundle import GRAPH_FILE, WEIGHTS_FILE
 from smol_lsp.models.progress import Progress, Report
 from smol_lsp.models.sources.checkpoint import Floats
 
@@ -29,12 +28,8 @@ def write_graph(
     """`observe` sees each layer's float32 weights, before they are rescaled or rounded."""
     with (folder / WEIGHTS_FILE).open("wb") as weights_file:
         graph = GraphWriter(weights_file)
-        logits = _Decoder(graph, weights, format, divisors, positions).forward(observe, report)
+        _Decoder(graph, weights, format, divisors, positions).forward(observe, report)
         graph.save(folder / GRAPH_FILE)
-        # The greedy graph runs on CUDA alone, which has one kernel for the whole gate.
-        graph.fuse(("Split", "QuickGelu", "Mul"), "SwiGLU")
-        add_greedy_summary(graph, logits, weights.architecture.vocabulary, format.activations)
-        graph.save(folder / GREEDY_GRAPH_FILE)
 
 
 class _Decoder:
@@ -53,7 +48,7 @@ class _Decoder:
         )
         self._rotary = [self._constant(table) for table in rotary_tables(self._shape, positions)]
 
-    def forward(self, observe: Callable[[Layer], None], report: Report) -> str:
+    def forward(self, observe: Callable[[Layer], None], report: Report) -> None:
         graph, shape = self._graph, self._shape
         head = self._format.head_product or BlockMatrix.write(graph, self._weights.head())
         residual, update = self._embed(head), None  # [1, tokens, hidden]
@@ -75,7 +70,7 @@ class _Decoder:
         else:
             logits = head(graph, x, self._weights.head(), self._format.activations)
         graph.output("logits", self._format.activations, [1, "rows", shape.vocabulary])
-        return graph.node("Identity", [logits], ["logits"])[0]
+        graph.node("Identity", [logits], ["logits"])
 
     def _embed(self, head: BlockMatrix | HeadProduct) -> str:
         is_shared = self._shape.tied_embeddings

@@ -21,9 +21,11 @@ def element_type(dtype: DTypeLike) -> int:
 
 
 class GraphWriter:
-    def __init__(self, weights_file: BinaryIO) -> None:
+    def __init__(self, weights_file: BinaryIO | None = None, start: onnx.GraphProto | None = None) -> None:
+        """With `start`, it adds to a graph that was written before."""
         self._weights_file = weights_file
-        self._graph = onnx.GraphProto(name="decoder")
+        self._graph = start or onnx.GraphProto(name="decoder")
+        self._name_prefix = "added_" if start else ""
         self._uses: Counter[str] = Counter()
         self._inline: dict[tuple[str, tuple[int, ...], bytes], str] = {}
 
@@ -50,6 +52,7 @@ class GraphWriter:
     def table(self, blocks: Iterable[NDArray[Any]]) -> str:
         """A constant given as blocks of rows."""
         file = self._weights_file
+        assert file is not None
         file.write(bytes(-file.tell() % _ALIGNMENT))
         offset, rows = file.tell(), 0
         for block in blocks:
@@ -87,7 +90,7 @@ class GraphWriter:
 
     def name(self, stem: str) -> str:
         self._uses[stem] += 1
-        return f"{stem}_{self._uses[stem]}"
+        return f"{self._name_prefix}{stem}_{self._uses[stem]}"
 
     def save(self, path: Path) -> None:
         opsets = [helper.make_opsetid("", 21), helper.make_opsetid(MICROSOFT, 1)]

@@ -97,7 +97,7 @@ def _trim(model: str, as_json: bool) -> None:
     with model_progress() as report:
         for bundle in (bundle for bundle in bundles if bundle.can_be_improved):
             store.rebuild(model, bundle, report)
-    store.drop_download(model, even_if_kept=True)
+    store.drop_download(model)
     left = size_on_disk(home)
     if as_json:
         print(json.dumps({"name": model, "freedBytes": size - left, "bytes": left}))

@@ -30,9 +30,8 @@ def test_a_download_goes_once_the_cpu_has_its_bundle_and_the_model_works_offline
 
 def test_what_an_earlier_release_stored_stays_until_it_is_trimmed(program, home):
     program.succeeds("pull", REPOSITORY, "--precision", "int8")
-    next(home.rglob(".disposable")).unlink()
     manifest = next(home.rglob("manifest.json"))
-    earlier = json.dumps({key: value for key, value in json.loads(manifest.read_text()).items() if key != "layout"})
+    earlier = json.dumps({k: v for k, v in json.loads(manifest.read_text()).items() if k != "layout"} | {"format": 1})
     manifest.write_text(earlier)
     assert "models trim" in program.succeeds("doctor", "--model", REPOSITORY, "--threads", "1")
     assert has_download(home) and manifest.read_text() == earlier

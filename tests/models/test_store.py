@@ -10,7 +10,6 @@ import pytest
 from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.query import ModelConfig
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
-from smol_lsp.models import bundle, store
 from smol_lsp.models.errors import SmolError
 from smol_lsp.models.store import ensure_bundle, ensure_tokenizer, models_folder
 from support.checkpoints import TINY_CONFIG, tiny_tensors, write_checkpoint
@@ -59,41 +58,21 @@ def test_a_death_during_the_build_is_recovered_from(tiny_model, home):
 @pytest.mark.parametrize("damage", ["deleted", "cut", "zeroed"])
 def test_a_damaged_bundle_is_built_again(name, damage, tiny_model):
     path = ensure_bundle(tiny_model, "float32").folder / name
-    size = path.stat().st_size
+    size, whole = path.stat().st_size, {each.name: each.read_bytes() for each in path.parent.iterdir()}
     path.unlink()
     if damage != "deleted":
         path.write_bytes(bytes(size // 2 if damage == "cut" else size))
     assert load(ModelConfig(tiny_model, "cpu", "float32")).model.device == "cpu"
-    assert path.stat().st_size == size and any(path.read_bytes())
+    assert {path.name: path.read_bytes() for path in path.parent.iterdir()} == whole
 
 
 def test_a_bundle_from_a_newer_version_is_left_alone(tiny_model):
     manifest = ensure_bundle(tiny_model, "float32").folder / "manifest.json"
     manifest.write_text(json.dumps({"format": 99}))
+    before = {path: path.read_bytes() for path in manifest.parent.iterdir()}
     with pytest.raises(SmolError, match="Upgrade smol-lsp"):
         ensure_bundle(tiny_model, "float32")
-
-
-def test_a_changed_builder_replaces_the_bundle(tiny_model, monkeypatch):
-    old = ensure_bundle(tiny_model, "float32")
-    assert old.folder.name == "float32"
-    monkeypatch.setattr(bundle, "BUILDER_VERSION", 2)
-    new = ensure_bundle(tiny_model, "float32")
-    assert new.identity != old.identity
-    assert store.bundles_in(new.folder.parent) == [new]
-
-
-@pytest.mark.parametrize("obstacle", ["no download", "a failing build"])
-def test_an_earlier_builders_bundle_opens_where_no_other_can_be_had(obstacle, program, hub, monkeypatch):
-    program.succeeds("pull", REPOSITORY, "--precision", "int8")
-    old = ensure_bundle(REPOSITORY, "int8")
-    if obstacle == "no download":
-        shutil.rmtree(old.folder.parent / "checkpoint")
-    else:
-        (old.folder.parent / "checkpoint/config.json").write_bytes(WEB_PAGE)
-    monkeypatch.setattr(bundle, "BUILDER_VERSION", 2)
-    monkeypatch.setattr(store, "_download", None)
-    assert ensure_bundle(REPOSITORY, "int8") == old
+    assert {path: path.read_bytes() for path in manifest.parent.iterdir()} == before
 
 
 def test_a_damaged_download_is_fetched_again(program, home, hub):
