@@ -40,13 +40,13 @@ def after_tab(query, truth):
     return typed + (suggestion.text + suggestion.closers + rest[suggestion.replaces :] if suggestion else rest)
 
 
-def tally(lines, arguments, chance):
+def tally(lines, arguments, rng):
     counts, options = Counter(), Options(multiline="never", closes_pairs=not arguments.plain)
     while counts.total() < arguments.cursors:
-        line = chance.choice(lines)
+        line = rng.choice(lines)
         pairs = pairs_of(line.text, line.file.language)
         if columns := columns_inside_pairs(line.text, pairs):
-            column = chance.choice(columns)
+            column = rng.choice(columns)
             closers = closers_at(pairs, column)
             result = after_tab(query_at(line, column, closers, options), line.text[column:])
             found = outcome(line.text, pairs, column, result)
@@ -57,9 +57,9 @@ def tally(lines, arguments, chance):
     return counts
 
 
-def key_milliseconds(lines, chance):
+def key_milliseconds(lines, rng):
     """Each key gets an answer that differs from the last, so that its line is lexed again."""
-    for first in chance.sample(range(len(lines) - TYPED_LINES), TYPED_PASSAGES):
+    for first in rng.sample(range(len(lines) - TYPED_LINES), TYPED_PASSAGES):
         for line in lines[first : first + TYPED_LINES]:
             for column in range(len(line.text) - len(line.text.lstrip()), len(line.text)):
                 query, pieces = (
@@ -83,9 +83,9 @@ def main():
     for file in read_files([arguments.folder], Settings()):
         by_language[file.language] += lines_of(file)
     for language, lines in sorted(by_language.items()):
-        chance = random.Random(arguments.seed)
-        counts = tally(lines, arguments, chance)
-        times = list(key_milliseconds(lines, chance))
+        rng = random.Random(arguments.seed)
+        counts = tally(lines, arguments, rng)
+        times = list(key_milliseconds(lines, rng))
         shares = f"whole {counts['whole'] / counts.total():.2%}, damaged {counts['damaged'] / counts.total():.2%}"
         print(f"{language}: {shares}; a key {fmean(times):.2f} ms, p99 {quantiles(times, n=100)[-1]:.2f} ms")
 

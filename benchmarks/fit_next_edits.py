@@ -21,18 +21,26 @@ import numpy as np
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.edit_query import EditQuery, NextEdit
-from smol_lsp.inference.edits.chance import SHAPES, Floats, Weights, fitted_weights, model_terms, shape_of
+from smol_lsp.inference.edits.acceptance_model import (
+    SHAPES,
+    AcceptanceModel,
+    Floats,
+    fitted_weights,
+    model_terms,
+    shape_of,
+)
 from smol_lsp.inference.edits.features import features
 from smol_lsp.inference.edits.finder import MOST_SCORED, EditFinder
 from smol_lsp.inference.edits.proposals import propose
 from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.query import ModelConfig
 from smol_lsp.models.catalog import DEFAULT_MODEL
+from smol_lsp.server.documents.documents import Place
 from smol_lsp.server.measure.changes import Change
-from smol_lsp.server.measure.history import History
 from smol_lsp.server.measure.pending_hunks import PendingFile, choose_commits
+from smol_lsp.server.measure.repository import Repository
 from smol_lsp.server.settings.schema import Settings
-from smol_lsp.server.workspace.workspace import Place, Workspace
+from smol_lsp.server.workspace import Workspace
 
 Row = dict[str, Any]
 
@@ -63,9 +71,9 @@ def main() -> None:
         rows = [json.loads(line) for path in arguments.paths for line in path.read_text().splitlines()]
         print(as_toml(fit(rows)), end="")
         return
-    finder = EditFinder(load(ModelConfig(arguments.model)).model.aside)
+    finder = EditFinder(load(ModelConfig(arguments.model)).model.for_next_edits)
     for path in arguments.paths:
-        for change in choose_commits(History(path), arguments.since, arguments.hunks, 0, lambda _: True):
+        for change in choose_commits(Repository(path), arguments.since, arguments.hunks, 0, lambda _: True):
             asyncio.run(write_rows(change, finder))
 
 
@@ -87,10 +95,10 @@ class Gathering:
         self._declined: set[NextEdit] = set()
 
     async def rows(self) -> AsyncIterator[Row]:
-        chance = random.Random(self._name)
-        by_line = chance.random() < _SHARE_MADE_BY_LINE
+        rng = random.Random(self._name)
+        by_line = rng.random() < _SHARE_MADE_BY_LINE
         for uri, file in self._files.items():
-            first = chance.randrange(len(file.hunks) or 1) if chance.random() < _SHARE_BEGUN_ANYWHERE else 0
+            first = rng.randrange(len(file.hunks) or 1) if rng.random() < _SHARE_BEGUN_ANYWHERE else 0
             for hunk in file.hunks[first:] + file.hunks[:first]:
                 while not hunk.is_done:
                     index, _, new = hunk.advance(by_line)
@@ -141,7 +149,7 @@ class Gathering:
         return rows, edit
 
 
-def fit(rows: Sequence[Row]) -> Weights:
+def fit(rows: Sequence[Row]) -> AcceptanceModel:
     """Logistic regression, by Newton's method."""
     names = list(rows[0]["features"])
     inputs = np.array([[*(row["features"][name] for name in names), *_terms(row)] for row in rows], float)
@@ -156,7 +164,7 @@ def fit(rows: Sequence[Row]) -> Weights:
         gradient = inputs.T @ (shares * (chances - right)) + penalty @ weights
         weights -= np.linalg.solve((inputs.T * (shares * chances * (1 - chances))) @ inputs + penalty, gradient)
     by_name = dict(zip(names, weights.round(2).tolist(), strict=False))
-    return Weights(fitted_weights().bar, by_name, weights[len(names) :].reshape(len(SHAPES), -1).round(2))
+    return AcceptanceModel(fitted_weights().bar, by_name, weights[len(names) :].reshape(len(SHAPES), -1).round(2))
 
 
 def _terms(row: Row) -> Floats:
@@ -165,7 +173,7 @@ def _terms(row: Row) -> Floats:
     return terms.ravel()
 
 
-def as_toml(weights: Weights) -> str:
+def as_toml(weights: AcceptanceModel) -> str:
     model = (f"{shape} = {row.tolist()}" for shape, row in zip(SHAPES, weights.model, strict=True))
     known = (f"{json.dumps(name)} = {weight}" for name, weight in weights.features.items())
     return _HEADER + "\n" + "\n".join([f"bar = {weights.bar}", "", "[model]", *model, "", "[features]", *known]) + "\n"

@@ -20,7 +20,7 @@ from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.model.local import LocalModel
 from smol_lsp.inference.query import Evidence, ModelConfig
 from smol_lsp.inference.ranking.features import NAMES, context_of, features, log_probabilities
-from smol_lsp.inference.ranking.ranker import Floats, Weights, fitted_weights
+from smol_lsp.inference.ranking.ranker import Floats, RankerWeights, fitted_weights
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 from smol_lsp.models.catalog import DEFAULT_MODEL
 
@@ -72,7 +72,6 @@ def main() -> None:
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--device", default="cpu", choices=["cpu", "webgpu"], help="one that returns all logits")
     parser.add_argument("--check", action="store_true")
-    parser.add_argument("--without", action="append", default=[], choices=["edits"], help="left out of the prompt")
     parser.add_argument("--output", type=Path, default=Path(__file__).parents[1] / "inference/ranking/weights.toml")
     arguments = parser.parse_args()
     contexts = CONTEXTS[:1] if arguments.check else CONTEXTS
@@ -81,7 +80,7 @@ def main() -> None:
     gathered: list[Example] = []
     for repository in arguments.repositories:
         for number, case in enumerate(cases(repository, arguments.since, arguments.characters)):
-            passage = forced(case, model.tokenizer, contexts[number % len(contexts)], frozenset(arguments.without))
+            passage = forced(case, model.tokenizer, contexts[number % len(contexts)])
             predicted = steps(passage, _logits(model, passage), model.tokenizer)
             evidence = [query.evidence for query in case.queries] if arguments.check else varied_evidence(case)
             gathered += examples(passage, predicted, evidence, model.tokenizer)
@@ -115,7 +114,7 @@ def examples(
         yield Example(rows, scores, listed.index(true_token) if true_token in listed else len(listed))
 
 
-def fit(gathered: Sequence[Example], units: int = _UNITS) -> Weights:
+def fit(gathered: Sequence[Example], units: int = _UNITS) -> RankerWeights:
     """AdamW on the cross-entropy of the true token."""
     random = np.random.default_rng(0)
     order = random.permutation(len(gathered))
@@ -127,16 +126,16 @@ def fit(gathered: Sequence[Example], units: int = _UNITS) -> Weights:
     schedule = np.concatenate([random.permutation(len(batches)) for _ in range(_EPOCHS)])
     for step, number in enumerate(schedule, 1):
         rate = _LEARNING_RATE * (1 - step / len(schedule))
-        gradients = _gradients(Weights(*parameters), batches[number])
+        gradients = _gradients(RankerWeights(*parameters), batches[number])
         for parameter, mean, square, gradient in zip(parameters, means, squares, gradients, strict=True):
             mean += 0.1 * (gradient - mean)
             square += 0.001 * (gradient**2 - square)
             direction = mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.999**step)) + 1e-8)
             parameter -= rate * (direction + _WEIGHT_DECAY * parameter)
-    return Weights(*(each.round(2) for each in parameters))
+    return RankerWeights(*(each.round(2) for each in parameters))
 
 
-def report(batch: Batch, weights: Weights) -> None:
+def report(batch: Batch, weights: RankerWeights) -> None:
     for name, adjustments in {"The model alone": 0.0, "Re-ranked": weights.adjustments(batch.rows)}.items():
         probabilities = batch.probabilities(adjustments)
         loss = -np.log(probabilities[batch.true_rows]).mean()
@@ -146,7 +145,7 @@ def report(batch: Batch, weights: Weights) -> None:
         print(f"{name}: {len(peaks)} steps, loss {loss:.3f}, likeliest right {right:.1%}, expected {peaks.mean():.1%}")
 
 
-def as_toml(weights: Weights) -> str:
+def as_toml(weights: RankerWeights) -> str:
     def row(values: Floats) -> str:
         return "[" + ", ".join(f"{value:5.2f}" for value in values) + "]"
 
@@ -156,7 +155,7 @@ def as_toml(weights: Weights) -> str:
     return _HEADER + "\n" + "\n".join(layers) + "\n"
 
 
-def _gradients(weights: Weights, batch: Batch) -> tuple[Floats, Floats, Floats]:
+def _gradients(weights: RankerWeights, batch: Batch) -> tuple[Floats, Floats, Floats]:
     active = np.maximum(batch.rows @ weights.hidden + weights.bias, 0)
     errors = batch.probabilities(active @ weights.output)
     errors[batch.true_rows] -= 1

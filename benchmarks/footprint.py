@@ -17,7 +17,7 @@ from statistics import median
 import psutil
 
 from smol_lsp.models.store import ensure_bundle
-from smol_lsp.server.measure.client import Client
+from smol_lsp.server.measure.client import Client, position_of
 
 SOURCE = Path(argparse.__file__).read_text(encoding="utf-8")
 MIB = 2**20
@@ -25,6 +25,10 @@ MIB = 2**20
 
 def say(what: str, value: float, unit: str) -> None:
     print(f"{what:<62}{value:>9.2f} {unit}", flush=True)
+
+
+def line_start(line: int) -> int:
+    return sum(map(len, SOURCE.splitlines(keepends=True)[:line]))
 
 
 def build(model: str) -> None:
@@ -37,12 +41,12 @@ def build(model: str) -> None:
 
 
 async def started(settings: dict[str, object]) -> tuple[Client, psutil.Process, float]:
-    client = await Client.start(settings)
+    client = await Client().start(settings)
     await client.until("idle")
     asked = time.perf_counter()
     client.open("untitled:start", "python", "")
     await client.until("ready")
-    return client, psutil.Process(client.process.pid), time.perf_counter() - asked
+    return client, client.process, time.perf_counter() - asked
 
 
 async def until_quiet(process: psutil.Process) -> None:
@@ -55,11 +59,11 @@ async def until_quiet(process: psutil.Process) -> None:
 async def work(client: Client, process: psutil.Process) -> None:
     """Fills every KV slot."""
     for number in range(5):
-        uri, line = f"untitled:{number}", 400 * (number + 1)
+        uri, start = f"untitled:{number}", line_start(400 * (number + 1))
         client.open(uri, "python", SOURCE)
         for column, char in enumerate("value = self."):
-            client.edit(uri, (line, column), (line, column), char + "\n" * (not column))
-            await client.complete(uri, (line, column + 1))
+            client.replace(uri, start + column, start + column, char + "\n" * (not column))
+            await client.ask(uri, start + column + 1)
         await until_quiet(process)
 
 
@@ -85,7 +89,7 @@ async def memory(settings: dict[str, object]) -> None:
     process.cpu_percent()
     await asyncio.sleep(10)
     say("idle CPU over 10 s", process.cpu_percent(), "%")
-    first.notify("workspace/didChangeConfiguration", {"settings": {"smol": {"idleUnloadSeconds": 1}}})
+    first.protocol.notify("workspace/didChangeConfiguration", {"settings": {"smol": {"idleUnloadSeconds": 1}}})
     await first.until("idle")
     say("after the idle unload, resident", process.memory_info().rss / MIB, "MiB")
     if on_gpu:
@@ -96,23 +100,24 @@ async def memory(settings: dict[str, object]) -> None:
 async def interruptions(settings: dict[str, object]) -> None:
     client, _, _ = await started(settings | {"maxTokens": 1})
     client.open("untitled:short", "python", "x = 1")
-    await client.complete("untitled:short", (0, 5), invoked=True)
+    await client.ask("untitled:short", 5, invoked=True)
     waits = []
     for number in range(12):
         client.open("untitled:long", "python", SOURCE)
-        client.complete("untitled:long", (200 + 150 * number, 0), invoked=True)
+        asked = client.ask("untitled:long", line_start(200 + 150 * number), invoked=True)
+        asked.add_done_callback(lambda reply: reply.exception())
+        request_id = next(reversed(client.protocol._request_futures))
         await asyncio.sleep(0.2 + 0.011 * number)
-        client.cancel_last()
+        client.protocol.notify("$/cancelRequest", {"id": request_id})
         cancelled = time.perf_counter()
-        await client.complete("untitled:short", (0, 5), invoked=True)
+        await client.ask("untitled:short", 5, invoked=True)
         waits.append(time.perf_counter() - cancelled)
     say("from a cancel in prefill to the next one-token answer, worst", max(waits) * 1000, "ms")
-    client.complete("untitled:long", (100, 0), invoked=True).add_done_callback(lambda reply: reply.exception())
+    client.ask("untitled:long", line_start(100), invoked=True).add_done_callback(lambda reply: reply.exception())
     await asyncio.sleep(0.2)
-    assert client.process.stdin
-    client.process.stdin.close()
+    client.protocol.writer.close()
     closed = time.perf_counter()
-    await client.process.wait()
+    await client.stop()
     say("exit at the end of input, in prefill", (time.perf_counter() - closed) * 1000, "ms")
 
 
@@ -123,16 +128,21 @@ async def sizes(settings: dict[str, object]) -> None:
             client, process, _ = await started(settings)
             before = text * copies + text[:35_000]
             client.open("untitled:big", "python", before + text[35_000:] + text * copies)
-            line, column = before.count("\n"), len(before.rpartition("\n")[2])
-            await client.complete("untitled:big", (line, column))
+            line, column = position_of(before, len(before)).values()
+            await client.ask("untitled:big", len(before))
             await until_quiet(process)
             waits, edits = [], []
             for step, char in enumerate(" value = self.prefix_chars + option_string[0]"):
                 pressed = time.perf_counter()
-                client.edit("untitled:big", (line, column + step), (line, column + step), char)
+                # By position, as finding an offset's line here would cost more than the server's edit.
+                at, past = ({"line": line, "character": column + each} for each in (step, step + 1))
+                client.tell(
+                    "didChange", "untitled:big", contentChanges=[{"range": {"start": at, "end": at}, "text": char}]
+                )
                 await client.request("smol/explain", None)
                 edits.append(time.perf_counter() - pressed)
-                await client.complete("untitled:big", (line, column + step + 1))
+                params = {"textDocument": {"uri": "untitled:big"}, "position": past, "context": {"triggerKind": 2}}
+                await client.request("textDocument/inlineCompletion", params)
                 waits.append(time.perf_counter() - pressed)
                 await asyncio.sleep(0.15)
             size = f"{(2 * copies + 1) * len(text) / 1e6:.2f} MB in {shape}"

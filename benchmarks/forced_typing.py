@@ -9,17 +9,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from smol_lsp.inference.query import Options, Query
+from smol_lsp.inference.query import Query
 from smol_lsp.inference.runtime.session import Prediction, read_logits
 from smol_lsp.inference.text.prompt import make_frame, split_prompt
 from smol_lsp.inference.tokens.healing import agreeing
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
+from smol_lsp.server.documents.documents import Document, Place
 from smol_lsp.server.measure.changes import Addition, Change, choose_changes
-from smol_lsp.server.measure.checkout import Checkout
-from smol_lsp.server.measure.history import History
+from smol_lsp.server.measure.repository import Checkout, Repository
 from smol_lsp.server.settings.schema import Settings
-from smol_lsp.server.workspace.documents import Document
-from smol_lsp.server.workspace.workspace import Place, Workspace
+from smol_lsp.server.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Step(NamedTuple):
 
 
 def cases(repository: Path, since: str | None, characters: int) -> Iterator[Case]:
-    history = History(repository)
+    history = Repository(repository)
     with tempfile.TemporaryDirectory() as folder:
         checkout = Checkout(history, Path(folder).resolve())
         workspace = Workspace(Settings(), [checkout.folder])
@@ -56,8 +55,8 @@ def cases(repository: Path, since: str | None, characters: int) -> Iterator[Case
             yield from _replay(change, workspace, checkout)
 
 
-def forced(case: Case, tokenizer: Tokenizer, budget: int, without: frozenset[str]) -> Forced:
-    query = replace(case.queries[0], options=Options(without=without))
+def forced(case: Case, tokenizer: Tokenizer, budget: int) -> Forced:
+    query = case.queries[0]
     frame = make_frame(query, tokenizer.markup, tokenizer.encode, budget)
     head, before = split_prompt(frame, query, tokenizer.encode)
     body = tokenizer.encode(before + case.text + "\n")
@@ -92,7 +91,7 @@ def _replay(change: Change, workspace: Workspace, checkout: Checkout) -> Iterato
                 if len(queries) == addition.typed.count("\n") + 1:
                     yield Case(f"{change.commit.id[:10]}:{file.path}:{hunk.new.start + 1}", addition.typed, queries)
             documents.set_text(document, file.text_after(hunk))
-        checkout.save(file.path, file.new)
+        checkout.save(file.path, file.new.encode())
         workspace.index.files_changed([document.path])
     for uri in uris.values():
         documents.close(uri)

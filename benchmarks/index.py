@@ -20,9 +20,10 @@ from smol_lsp.inference.query import Query
 from smol_lsp.inference.ranking.ranker import rerank
 from smol_lsp.inference.text.languages import language_of_file
 from smol_lsp.models.bundle import MOST_LISTED
+from smol_lsp.server.documents.documents import Place
 from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.text_files import read_text
-from smol_lsp.server.workspace.workspace import Place, Workspace
+from smol_lsp.server.workspace import Workspace
 
 _KEYS = 600
 _STEPS_A_KEY = 3
@@ -37,8 +38,8 @@ class Typist:
         self._tokens = sorted({token.encode() for token in re.findall(r" ?\w+|[^\w\s]", self.text)})
 
     def key(self, offset: int) -> float:
-        chance = random.Random(offset)
-        steps = [chance.sample(self._tokens, MOST_LISTED) for _ in range(_STEPS_A_KEY)]
+        rng = random.Random(offset)
+        steps = [rng.sample(self._tokens, MOST_LISTED) for _ in range(_STEPS_A_KEY)]
         probabilities = np.full(MOST_LISTED, 1 / MOST_LISTED, np.float32)
         started = time.perf_counter()
         query = self.workspace.query_now(Place(self._document, offset, offset))

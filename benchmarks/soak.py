@@ -22,9 +22,9 @@ WORDS = ["total", " = ", "values", "(", ")", " ", "é北🧭", "return", ", ", "
 
 
 async def soak(model: str) -> bool:
-    chance = random.Random(0)
-    client = await Client.start({"model": model, "minConfidence": 0, "maxTokens": 12, "device": "cpu"})
-    texts = {f"untitled:{n}": ["".join(chance.choices(WORDS, k=6)) for _ in range(60)] for n in range(DOCUMENTS)}
+    rng = random.Random(0)
+    client = await Client().start({"model": model, "minConfidence": 0, "maxTokens": 12, "device": "cpu"})
+    texts = {f"untitled:{n}": ["".join(rng.choices(WORDS, k=6)) for _ in range(60)] for n in range(DOCUMENTS)}
     for uri, lines in texts.items():
         client.open(uri, "python", "\n".join(lines))
     await client.until("ready")
@@ -34,7 +34,7 @@ async def soak(model: str) -> bool:
     def check(reply: asyncio.Future, cursor: tuple[int, int], later_edit: list[asyncio.Future]) -> None:
         nonlocal replies, shown, stale
         replies += 1
-        for item in reply.result() or ():
+        for item in [] if reply.exception() else reply.result():
             shown += 1
             # Replies come in order. Text that arrives after the server has acknowledged a later edit is stale.
             is_late = any(order[marker] < order[reply] for marker in later_edit if marker in order)
@@ -49,11 +49,12 @@ async def soak(model: str) -> bool:
     waiting: list[tuple[str, list[asyncio.Future]]] = []
     for number in range(REQUESTS):
         if number % 10 == 0:
-            uri, line = chance.choice(list(texts)), chance.randrange(60)
+            uri, line = rng.choice(list(texts)), rng.randrange(60)
         for _ in range(EDITS_A_REQUEST):
-            text, word = texts[uri][line], chance.choice(WORDS)
-            start = len(text) if len(text) < 60 else chance.randrange(len(text))
-            client.edit(uri, (line, start), (line, len(text)), word)
+            text, word = texts[uri][line], rng.choice(WORDS)
+            start = len(text) if len(text) < 60 else rng.randrange(len(text))
+            offset = sum(len(above) + 1 for above in texts[uri][:line])
+            client.replace(uri, offset + start, offset + len(text), word)
             texts[uri][line] = text[:start] + word
         # This request never waits, so its reply marks when the edits arrived.
         marker = numbered(client.request("smol/models", None))
@@ -61,15 +62,15 @@ async def soak(model: str) -> bool:
             later_edit += [marker] if asked_uri == uri else []
         cursor, later_edit = (line, len(texts[uri][line])), list[asyncio.Future]()
         waiting = [*waiting[-3:], (uri, later_edit)]
-        reply = numbered(client.complete(uri, cursor, invoked=chance.random() < 0.05))
+        reply = numbered(client.ask(uri, offset + cursor[1], invoked=rng.random() < 0.05))
         reply.add_done_callback(lambda done, at=cursor, later=later_edit: check(done, at, later))
-        fate = chance.random()
+        fate = rng.random()
         if fate < 0.3:
-            client.cancel_last()
-        await (reply if fate > 0.6 else marker)
+            client.protocol.notify("$/cancelRequest", {"id": next(reversed(client.protocol._request_futures))})
+        await asyncio.wait([reply if fate > 0.6 else marker])
         if number % 500 == 499:
-            memory.append(client.resident_bytes() / 2**20)
-    await reply
+            memory.append(client.process.memory_info().rss / 2**20)
+    await asyncio.wait([reply])
     await client.close()
     settled = memory[len(memory) // 4 :]
     spread = max(settled) / min(settled) - 1

@@ -11,10 +11,40 @@ Multiline = Literal["auto", "always", "never"]
 PromptStyle = Literal["auto", "suffix-first", "prefix-first", "plain", "chat"]
 # Why a request gave no suggestion.
 Silence = Literal["nothing", "low confidence", "filtered", "too slow"]
-# The parts of the pipeline that `smol-lsp eval --without` can switch off, to measure them.
-TECHNIQUES = ("healing", "suffix", "path", "similar", "related", "retry", "drafts", "edits", "ranking")
-
 MOST_ANSWER_TOKENS = 512
+
+
+@dataclass(frozen=True)
+class Budgets:
+    """How much work the `power` setting allows."""
+
+    # For the status.
+    label: str = ""
+    # On the CPU, unless the user names a number.
+    threads: int | None = None
+    context_tokens: int | None = None
+    # Whether threads spin between two operators, which is quicker than sleeping.
+    spins: bool = True
+    runs_maintenance: bool = True
+    # Without it, idle time is spent only on finishing a block.
+    prefetches_lines: bool = True
+    # Passages are chosen again after this much typing for each second that their prefill would take.
+    characters_a_prefill_second: int = 200
+    # A new place gets its full prompt at once if that is at most this many times the size of a quick one.
+    cold_prompt_ratio: int = 1
+
+
+# One thread would take more CPU seconds a key than two. A quick prompt and then the full one cost twice as much.
+POWER_SAVER = Budgets(
+    ", saving power",
+    threads=2,
+    context_tokens=384,
+    spins=False,
+    runs_maintenance=False,
+    prefetches_lines=False,
+    characters_a_prefill_second=800,
+    cold_prompt_ratio=2,
+)
 
 
 @dataclass(frozen=True)
@@ -28,7 +58,7 @@ class ModelConfig:
     context_tokens: int | None = None
     disk_cache: bool = True
     endpoint: str | None = None
-    saves_power: bool = False
+    budgets: Budgets = Budgets()
     endpoint_model: str | None = None
 
 
@@ -46,8 +76,7 @@ class Options:
     closes_pairs: bool = False
     # How long decoding may take, in seconds.
     time_budget: float | None = None
-    saves_power: bool = False
-    without: frozenset[str] = frozenset()
+    budgets: Budgets = Budgets()
 
 
 @dataclass(frozen=True)
@@ -65,8 +94,7 @@ class Passage:
 
 @dataclass(frozen=True)
 class PromptPart:
-    # "restored" is all that comes before the prefix, in a KV snapshot that doesn't list its parts.
-    kind: Literal["template", "suffix", "passage", "name", "lead-in", "prefix", "restored", "edit"]
+    kind: Literal["template", "suffix", "passage", "name", "lead-in", "prefix", "edit"]
     text: str
     # Empty for the model's own markers and template.
     source: str = ""
@@ -74,13 +102,19 @@ class PromptPart:
 
 @dataclass(frozen=True)
 class Sources:
-    """The text that passages may come from now, by its document's identity."""
+    """What other text a query may draw on now."""
 
+    # That which passages may come from, by its document's identity.
     texts: Mapping[str, str] = field(default_factory=dict)
+    # Of the other files' n-grams. 0 where there are none.
+    checksum: int = 0
 
-    def still_hold(self, prompt: Iterable[PromptPart]) -> bool:
-        """The one rule for staleness: whatever was made from a prompt is valid while this is true."""
-        return all(part.text in self.texts.get(part.source, "") for part in prompt if part.kind == "passage")
+    def still_hold(self, prompt: Iterable[PromptPart], ranked_by: int = 0) -> bool:
+        """The one rule for staleness: an answer or a frame is valid while this is true of its prompt."""
+        passages = (part for part in prompt if part.kind == "passage")
+        return ranked_by in (0, self.checksum) and all(
+            part.text in self.texts.get(part.source, "") for part in passages
+        )
 
 
 @dataclass(frozen=True)
@@ -101,11 +135,6 @@ class Evidence:
             self._names[name] = any(table.has_name(name) for table in (*self.file, *self.recent, *self.project))
         return self._names[name]
 
-    @property
-    def project_checksum(self) -> int:
-        """An answer may be used again only while this is the same."""
-        return sum(table.checksum for table in self.project)
-
 
 @dataclass(frozen=True)
 class Query:
@@ -115,7 +144,7 @@ class Query:
     after: str
     path: str = ""
     language: str = ""
-    # Tells documents apart across requests and restarts.
+    # Tells documents apart.
     document: str = ""
     # What comes before the document's own text: a notebook's earlier cells, or a commit's diff.
     lead_in: str = ""
@@ -123,6 +152,8 @@ class Query:
     passages: tuple[Passage, ...] = field(default=(), compare=False)
     sources: Sources = field(default=Sources(), compare=False)
     evidence: Evidence = field(default_factory=Evidence, compare=False)
+    # The document's workspace folder, where answers for it may be kept on disk.
+    cache_scope: str = ""
     # An invoked query gets the full, current context however long that takes.
     invoked: bool = True
     after_accept: bool = False
@@ -177,3 +208,7 @@ class Completion:
     pieces: tuple[Piece, ...] = ()
     usage: Usage = Usage()
     prompt: tuple[PromptPart, ...] = ()
+    # The checksum of the query's `Sources`.
+    ranked_by: int = 0
+    # A hash of all that the pieces depend on. Empty where they are not worth keeping.
+    cache_key: str = ""

@@ -20,6 +20,18 @@ class DoesNotFitError(SmolError):
     """The model's numbers are too large for this precision."""
 
 
+class DeviceError(SmolError):
+    """A pass failed, so the session's state is unknown. Passes see only token ids, so this quotes no document."""
+
+
+class UnavailableError(SmolError):
+    """The model is out of reach for now. Asking again at once would not help."""
+
+    def __init__(self, message: str, retry_seconds: float = 0) -> None:
+        super().__init__(message)
+        self.retry_seconds = retry_seconds
+
+
 def known_cause(error: BaseException) -> str | None:
     """The cause and the fix, where a library's own words would not tell them."""
     text = str(error) if isinstance(error, (ImportError, OSError)) else ""

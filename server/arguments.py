@@ -10,7 +10,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from smol_lsp.inference.query import TECHNIQUES
 from smol_lsp.server.settings.layers import SettingsLayer
 from smol_lsp.server.settings.schema import SCHEMA
 
@@ -57,7 +56,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("action", nargs="?", choices=actions, default="list", metavar="ACTION", help="%(choices)s")
     add("name", nargs="?", metavar="MODEL", help="a catalog name, a Hugging Face id or a path")
     add = command("cache", "[clear]", "show what is on disk, or clear the cache", "clear")
-    add("action", nargs="?", choices=["clear"], metavar="clear", help="remove stored suggestions and KV snapshots")
+    add("action", nargs="?", choices=["clear"], metavar="clear", help="remove stored suggestions")
     command("doctor", "", "check the installation and say how to fix it", "--device cpu")
     summary, example = "measure the quality of suggestions", "--commits ~/my-project --since 2025-11-01"
     _evaluate(command("eval", "(PATH... | --commits REPO)", summary, example, module="evaluate"))
@@ -104,7 +103,7 @@ def _evaluate(add: _AddArgument) -> None:
     add("--cursors", type=_positive, metavar="N", help="how many (600 in source, all of HumanEval)")
     modes = ["rest", "closers", "both"]
     add("--mode", choices=modes, default="rest", metavar="MODE", help="what is left of the line: %(choices)s")
-    add("--without", action="append", default=[], choices=TECHNIQUES, metavar="NAME", help="switch a technique off")
+    add("--without", action="append", default=[], type=_technique, metavar="NAME", help="switch a technique off")
     add("--stale-lines", type=int, default=0, metavar="N", help="use the suffix of a cursor N lines further down")
     add("--first-lines", type=_positive, metavar="N", help="put cursors in each file's first N lines")
     add("--commits", action="append", type=Path, metavar="REPO", help="type a git history again, in place of PATH")
@@ -122,13 +121,15 @@ def _bench(add: _AddArgument) -> None:
     add("--seed", type=int, default=0, metavar="N", help="chooses the lines")
     scenarios = ["forward", "mixed", "hurried", "busy"]
     add("--scenario", action="append", choices=scenarios, metavar="NAME", help="%(choices)s (all but busy)")
+    add("--delay", type=_positive, default=0, metavar="MS", help="ask this long after each key, as some editors do")
+    add("--without", action="append", default=[], type=_technique, metavar="NAME", help="switch a technique off")
     add("--peer", metavar="URL", help="a running llama-server to measure in the same run")
 
 
 def _choose_evaluation(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
     if bool(arguments.paths) == bool(arguments.commits):
         parser.error("eval takes either PATH or --commits REPO")
-    for_cursors = "cursors", "without", "stale_lines", "first_lines"
+    for_cursors = "cursors", "stale_lines", "first_lines"
     others = for_cursors if arguments.commits else ("since", "characters", "hunks", "only")
     if given := [name for name in others if getattr(arguments, name)]:
         flag = "--" + given[0].replace("_", "-")
@@ -168,6 +169,14 @@ def _positive(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
     return int(text)
+
+
+def _technique(text: str) -> str:
+    from smol_lsp.server.measure.ablation import TECHNIQUES
+
+    if text not in TECHNIQUES:
+        raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(TECHNIQUES)}")
+    return text
 
 
 def _port(text: str) -> int:

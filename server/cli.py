@@ -4,9 +4,11 @@ import importlib
 import logging
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 
 from smol_lsp.models.errors import SmolError, describe
+from smol_lsp.models.migration import remove_old_caches
 from smol_lsp.server.arguments import parse
 from smol_lsp.server.settings.file import file_layer
 from smol_lsp.server.settings.layers import resolve
@@ -17,8 +19,23 @@ _READING_SOURCE = ("complete", "playground", "eval", "bench")
 def main(argv: Sequence[str] | None = None) -> int:
     # BLAS threads would only spin beside ONNX Runtime's.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    arguments = parse(argv)
+    try:
+        try:
+            return _run(parse(argv))
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would report that this failed too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+
+
+def _run(arguments: Namespace) -> int:
     _start_logging(arguments.verbose)
+    try:
+        remove_old_caches()
+    except SmolError as error:
+        logging.getLogger(__name__).warning("%s", error)
     if arguments.stdio:
         from smol_lsp.server.commands import serve
 
@@ -37,7 +54,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         command = importlib.import_module(f"smol_lsp.server.commands.{arguments.module}")
         status: int = command.run(arguments, resolved.settings)
     except BrokenPipeError:
-        return 1
+        raise
     except (SmolError, OSError, MemoryError, ImportError) as error:
         err.print(f"error: {printable(describe(error))}")
         return 1

@@ -1,9 +1,9 @@
 """Output for people at a terminal."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -28,11 +28,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
 
 
-def print_table(headings: Iterable[str], rows: Iterable[Sequence[str]]) -> None:
-    """Nothing is cut off. A narrow terminal folds the cells, and a pipe gets whole lines."""
-    table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None)
+def print_rows(columns: Mapping[str, tuple[str, str]], rows: Iterable[Mapping[str, Any]]) -> None:
+    """`columns` has a heading and a format for each key. A narrow terminal folds the cells, and nothing is cut off."""
+    table = Table(*(Column(heading, overflow="fold") for heading, _ in columns.values()), box=None)
     for row in rows:
-        table.add_row(*row)
+        table.add_row(*("" if row.get(key) is None else form.format(row[key]) for key, (_, form) in columns.items()))
     console = out if out.is_terminal else Console(markup=False, highlight=False, emoji=False, width=_PIPE_COLUMNS)
     console.print(table)
 
@@ -74,11 +74,15 @@ def load_with_progress(config: ModelConfig) -> "Model":
     return loaded.model
 
 
+def setup_of(name: str, model: "Model") -> dict[str, Any]:
+    return {"model": name, "device": model.device, "precision": model.precision, "contextTokens": model.context_tokens}
+
+
 def settle_devices(config: ModelConfig) -> bool:
     """What a server does once it is idle. Gives whether the model should be loaded again."""
     from smol_lsp.inference.cancel import CancelFlag
     from smol_lsp.inference.loading.device_plan import plan_devices
-    from smol_lsp.inference.loading.upkeep import settle
+    from smol_lsp.inference.loading.maintenance import settle
 
     needs_trial = plan_devices(config).needs_trial
     if needs_trial:

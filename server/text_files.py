@@ -25,14 +25,14 @@ def read_text(path: Path) -> str:
         raise SmolError(f"Could not read {path}: {error.strerror}.") from error
 
 
-def decode(data: bytes, name: str) -> str:
+def decode(data: bytes, name: str, errors: str = "strict") -> str:
     if len(data) > MOST_DOCUMENT_BYTES:
         raise SmolError(f"{name} is over the limit of {MOST_DOCUMENT_BYTES >> 20} MiB.")
     encoding = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), "utf-8")
     if encoding == "utf-8" and _UNMARKED_UTF16.match(data):
         raise SmolError(f"{name} looks like UTF-16 with no byte-order mark. Save it as UTF-8.")
     try:
-        return normalized(data.decode(encoding))
+        return normalized(data.decode(encoding, errors))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise SmolError(f"{name} is not valid {encoding.upper()} at line {line}. Save it as UTF-8.") from None

@@ -1,4 +1,6 @@
+import logging
 import os
+import subprocess
 from pathlib import Path
 
 import platformdirs
@@ -10,6 +12,7 @@ from smol_lsp.inference.completion import engine
 from smol_lsp.inference.loading import loader
 from smol_lsp.server.keystroke import completer
 from support.checkpoints import write_checkpoint
+from support.editor import SWALLOWED_ERROR
 from support.scripted import ScriptedModel
 
 settings.register_profile(
@@ -43,10 +46,38 @@ def home(request, tmp_path, monkeypatch):
     return folder
 
 
+@pytest.fixture(autouse=True)
+def no_swallowed_errors(request):
+    """The server logs a mistake and goes on, which would leave a test green that never reached its subject."""
+    seen = []
+    handler = logging.Handler()
+    handler.emit = lambda record: seen.append(record.getMessage())
+    logging.getLogger("smol_lsp").addHandler(handler)
+    yield
+    logging.getLogger("smol_lsp").removeHandler(handler)
+    assert request.node.get_closest_marker("causes_errors") or not SWALLOWED_ERROR.findall("\n".join(seen))
+
+
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory):
     """The folder of a tiny random checkpoint, as a value for the `model` setting."""
     return str(write_checkpoint(tmp_path_factory.mktemp("checkpoint") / "tiny"))
+
+
+@pytest.fixture
+def git(tmp_path, monkeypatch):
+    """Runs the real git, which knows no configuration but the test's own. Gives what it printed."""
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    (tmp_path / "gitconfig").write_text("[user]\nname = Test\nemail = test@example.invalid\n")
+
+    def run(folder, *arguments, **options):
+        done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, **options)
+        assert done.returncode in (0, 1), done.stderr
+        return os.fsdecode(done.stdout)
+
+    return run
 
 
 @pytest.fixture

@@ -1,27 +1,38 @@
-"""Finished answers and KV snapshots, in a bounded cache that only its owner can read."""
+"""What the model wrote, under a hash of its prompt, in a bounded cache that only its owner can read."""
 
-import hashlib
+import json
 import logging
 import shutil
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any, TypeVar
 
 import diskcache
 from diskcache.core import MODE_BINARY, MODE_RAW
 
+from smol_lsp.inference.query import Piece
 from smol_lsp.models.folders import remove_folder
 from smol_lsp.models.home import cache_folder
 
 _log = logging.getLogger(__name__)
 _Result = TypeVar("_Result")
 
-FORMAT_VERSION = 1
-SIZE_LIMITS = {"suggestions": 32 * 2**20, "snapshots": 512 * 2**20}
-# By default SQLite would keep the whole database in memory, twice.
-_TUNING = {"cull_limit": 2, "sqlite_cache_size": 128, "sqlite_mmap_size": 0}
+FORMAT_VERSION = 2
+_SETTINGS = {
+    "size_limit": 32 * 2**20,
+    "cull_limit": 2,
+    # By default SQLite would keep the whole database in memory, twice.
+    "sqlite_cache_size": 128,
+    "sqlite_mmap_size": 0,
+    # And it would leave a removed row's text in free pages, and in its write-ahead log.
+    "sqlite_secure_delete": 1,
+    "sqlite_journal_mode": "delete",
+    # Waiting for the disk would hold up the next key.
+    "sqlite_synchronous": 0,
+}
 _FAULTS = (sqlite3.Error, OSError, ValueError, TypeError, diskcache.Timeout)
 
 
@@ -55,58 +66,68 @@ class BytesOnlyDisk(diskcache.Disk):  # type: ignore[misc]
 class DiskCache:
     """Never fails: a fault is a miss, and a damaged cache is started afresh."""
 
-    def __init__(self, kind: str) -> None:
-        self._folder, self._size_limit = folder() / f"{kind}-v{FORMAT_VERSION}", SIZE_LIMITS[kind]
+    def __init__(self) -> None:
+        self._database = folder() / f"suggestions-v{FORMAT_VERSION}" / diskcache.core.DBNAME
         self._cache: diskcache.Cache | None = None
-        self._database_id: int | None = None
+        self._inode = 0
         self._has_warned = False
 
-    def get(self, key: object) -> bytes | None:
-        value = self._guarded(lambda cache: cache.get(_digest(key)))
-        return value if isinstance(value, bytes) else None
+    def find(self, key: str) -> list[Piece]:
+        def read(cache: diskcache.Cache) -> list[Piece]:
+            return [Piece(text, share, tuple(chances)) for text, share, chances in json.loads(cache.get(key, "[]"))]
 
-    def set(self, key: object, value: bytes) -> None:
-        if len(value) <= self._size_limit // 2:
-            self._guarded(lambda cache: cache.set(_digest(key), value))
+        return self._guarded(read) or []
+
+    def store(self, key: str, pieces: Sequence[Piece], origin: Sequence[str]) -> None:
+        """`origin` names what the answer was made from, for `remove_unless`."""
+        value = json.dumps([astuple(piece) for piece in pieces]).encode()
+        self._guarded(lambda cache: cache.set(key, value, tag=json.dumps(origin)), may_create=True)
+
+    def remove_unless(self, may_keep: Callable[[list[str]], bool]) -> None:
+        def remove(cache: diskcache.Cache) -> bool:
+            with closing(sqlite3.connect(self._database)) as database:
+                tags = [tag for (tag,) in database.execute("SELECT DISTINCT tag FROM Cache")]
+            for tag in tags:
+                if not may_keep(json.loads(tag)):
+                    cache.evict(tag, retry=True)
+            return True
+
+        if self._database.exists() and not self._guarded(remove):
+            self._start_afresh()
 
     def close(self) -> None:
         if self._cache is not None:
             self._cache.close()
         self._cache = None
 
-    def _guarded(self, action: Callable[[diskcache.Cache], _Result]) -> _Result | None:
+    def _guarded(self, action: Callable[[diskcache.Cache], _Result], may_create: bool = False) -> _Result | None:
         try:
+            inode = self._database.stat().st_ino if self._database.exists() else None
+            if inode is None and not may_create:
+                return None
             # After `cache clear`, another server may have made the folder again, with a database of its own.
-            if self._cache is None or self._database_id != self._database_on_disk():
-                self.close()
-                self._cache = self._open()
-                self._database_id = self._database_on_disk()
+            if self._cache is None or self._inode != inode:
+                self._open()
             return action(self._cache)
         except _FAULTS as error:
             if not self._has_warned:
-                _log.warning("The disk cache in %s failed, so it is passed over: %s", self._folder, error)
+                _log.warning("The disk cache in %s failed, so it is passed over: %s", folder(), error)
             self._has_warned = True
-            if not isinstance(error, (diskcache.Timeout, OSError)):
-                self.close()
-                shutil.rmtree(self._folder, ignore_errors=True)
+            # Another server may be using it, which is no damage.
+            if not isinstance(error, (diskcache.Timeout, OSError)) and "locked" not in str(error):
+                self._start_afresh()
             return None
 
-    def _database_on_disk(self) -> int | None:
-        try:
-            return Path(self._folder, diskcache.core.DBNAME).stat().st_ino
-        except FileNotFoundError:
-            return None
+    def _start_afresh(self) -> None:
+        self.close()
+        shutil.rmtree(self._database.parent, ignore_errors=True)
 
-    def _open(self) -> diskcache.Cache:
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    def _open(self) -> None:
+        self.close()
+        self._database.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder().chmod(0o700)
         # diskcache retries a damaged database for a minute. SQLite itself says so at once.
-        with closing(sqlite3.connect(self._folder / diskcache.core.DBNAME, timeout=1)) as database:
+        with closing(sqlite3.connect(self._database)) as database:
             database.execute("PRAGMA schema_version")
-        return diskcache.Cache(
-            str(self._folder), timeout=0.05, disk=BytesOnlyDisk, size_limit=self._size_limit, **_TUNING
-        )
-
-
-def _digest(key: object) -> str:
-    return hashlib.sha256(repr(key).encode()).hexdigest()
+        self._cache = diskcache.Cache(str(self._database.parent), timeout=0.05, disk=BytesOnlyDisk, **_SETTINGS)
+        self._inode = self._database.stat().st_ino

@@ -1,19 +1,19 @@
 """The pipeline: plan a prompt, decode until the verdict is final, and use idle time for what comes next."""
 
+import hashlib
 import math
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from smol_lsp.inference.backend import OnProgress
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.completion.kv_snapshots import KvSnapshots
+from smol_lsp.inference.completion.disk_cache import DiskCache
 from smol_lsp.inference.completion.planner import Planner
-from smol_lsp.inference.completion.stored_answers import StoredAnswers
 from smol_lsp.inference.edits.finder import EditFinder
 from smol_lsp.inference.model.interface import Model
-from smol_lsp.inference.query import END_OF_TEXT, Completion, Evidence, Piece, Query, Suggestion, Usage
+from smol_lsp.inference.query import END_OF_TEXT, Completion, Piece, Query, Suggestion, Usage
+from smol_lsp.inference.ranking.ranker import fitted_weights
 from smol_lsp.inference.text.cursor import Cursor, read_cursor
 from smol_lsp.inference.text.filters import would_steal_tab
 from smol_lsp.inference.text.prompt import prompt_parts
@@ -21,6 +21,8 @@ from smol_lsp.inference.text.verdict import Verdict, is_settled, judge
 from smol_lsp.inference.tokens.healing import Prompt
 
 OnPieces = Callable[[tuple[Piece, ...]], object]
+# Told all that has been prefetched so far.
+OnProgress = Callable[[Completion], object]
 
 _MOST_ALTERNATIVES_TRIED = 4
 _ALTERNATIVE_SECONDS = 0.4
@@ -39,10 +41,9 @@ class _Answer:
 class Engine:
     def __init__(self, model: Model, disk_cache: bool = False) -> None:
         self.model = model
-        self._answers = StoredAnswers(model.identity) if disk_cache else None
-        self._snapshots = KvSnapshots(model) if disk_cache else None
-        self.planner = Planner(model, self._snapshots)
-        self.edits = EditFinder(model.aside)
+        self.disk_cache = DiskCache() if disk_cache else None
+        self.planner = Planner(model)
+        self.edits = EditFinder(model.for_next_edits)
 
     def complete(self, query: Query, cancel: CancelFlag, on_pieces: OnPieces | None = None) -> Completion:
         started = time.perf_counter()
@@ -51,14 +52,10 @@ class Engine:
             return Completion(silence="filtered")
         plan = self.planner.plan(query)
         reused = self.model.cache.reusable(plan.prompt.tokens) if self.model.cache else 0
-        evidence = _evidence(query)
-        continuation = self.model.generate(plan.prompt, query.options, cursor.on_blank_line, cancel, evidence=evidence)
-        answer = _read(self._stored(plan.prompt, cursor, query) or continuation, cursor, query, on_pieces)
-        suggestions = _with_alternatives(answer.verdict, continuation.alternatives(), cursor, query)
-
-        parts = prompt_parts(plan.frame, query)
-        if self._answers and answer.verdict.is_final and not query.options.temperature:
-            self._answers.hold(plan.prompt, cursor.on_blank_line, evidence, answer.pieces, parts)
+        key = self._cache_key(plan.prompt, cursor)
+        written = self.model.generate(plan.prompt, query.options, cursor.on_blank_line, cancel, evidence=query.evidence)
+        answer = _read(self._stored(key, cursor) or written, cursor, on_pieces)
+        suggestions = _with_alternatives(answer.verdict, written.alternatives(), cursor)
         usage = Usage(
             prompt_tokens=len(plan.prompt.tokens),
             reused_tokens=reused,
@@ -69,7 +66,9 @@ class Engine:
             full_context_tokens=self.model.context_tokens,
             tokens_a_second=self.model.cache.speed.tokens_a_second if self.model.cache else None,
         )
-        return Completion(suggestions, None if suggestions else answer.verdict.silence, answer.pieces, usage, parts)
+        silence = None if suggestions else answer.verdict.silence
+        parts, key = prompt_parts(plan.frame, query), key if answer.verdict.is_final else ""
+        return Completion(suggestions, silence, answer.pieces, usage, parts, query.sources.checksum, key)
 
     def look_ahead(self, query: Query, cancel: CancelFlag, on_progress: OnProgress) -> None:
         """Idle work."""
@@ -83,44 +82,41 @@ class Engine:
         cursor = read_cursor(query)
         if self.model.cache is None or query.options.temperature or would_steal_tab(cursor):
             return
-        if query.options.saves_power and not cursor.wants_block:
+        if not (query.options.budgets.prefetches_lines or cursor.wants_block):
             return
         plan = self.planner.plan(replace(query, invoked=False))
         parts = prompt_parts(plan.frame, query)
         options = replace(query.options, max_tokens=max(query.options.max_tokens, _LEAST_PREFETCH_BUDGET))
         pieces: tuple[Piece, ...] = ()
         continuation = self.model.generate(
-            plan.prompt, options, cursor.on_blank_line, cancel, is_idle_work=True, evidence=_evidence(query)
+            plan.prompt, options, cursor.on_blank_line, cancel, is_idle_work=True, evidence=query.evidence
         )
         for piece in continuation:
             pieces += (piece,)
-            on_progress(Completion(pieces=pieces, prompt=parts))
+            on_progress(Completion(pieces=pieces, prompt=parts, ranked_by=query.sources.checksum))
             if _has_prefetched_enough(cursor, pieces):
                 break
 
-    def save_answer(self, query: Query) -> None:
-        if self._answers:
-            self._answers.save(query)
-
     def close(self) -> None:
-        for disk in (self._answers, self._snapshots):
-            if disk:
-                disk.close()
+        if self.disk_cache:
+            self.disk_cache.close()
 
-    def _stored(self, prompt: Prompt, cursor: Cursor, query: Query) -> list[Piece] | None:
+    def _cache_key(self, prompt: Prompt, cursor: Cursor) -> str:
+        query, evidence = cursor.query, cursor.query.evidence
+        if not (self.disk_cache and query.cache_scope) or query.options.temperature:
+            return ""
+        tables = [table.checksum for table in (*evidence.recent, *evidence.file, *evidence.project)]
+        facts = self.model.identity, prompt, cursor.on_blank_line, fitted_weights().checksum, tables
+        return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+    def _stored(self, key: str, cursor: Cursor) -> list[Piece] | None:
         """The model's earlier words for this very prompt, if they settle this query too."""
-        options = query.options
-        if not self._answers or options.temperature or options.items > 1:
-            return None
-        pieces = self._answers.find(prompt, cursor.on_blank_line, _evidence(query))
-        if not pieces or len(pieces) > options.max_tokens:
+        options = cursor.query.options
+        pieces = self.disk_cache.find(key) if self.disk_cache and key and options.items == 1 else []
+        if not 0 < len(pieces) <= options.max_tokens:
             return None
         verdict = judge(cursor, pieces, options.min_confidence)
         return pieces if verdict.is_final and verdict.silence != "filtered" else None
-
-
-def _evidence(query: Query) -> Evidence | None:
-    return None if "ranking" in query.options.without else query.evidence
 
 
 def _has_prefetched_enough(cursor: Cursor, pieces: tuple[Piece, ...]) -> bool:
@@ -129,7 +125,7 @@ def _has_prefetched_enough(cursor: Cursor, pieces: tuple[Piece, ...]) -> bool:
     # An invoked request has had the time for its whole block.
     if cursor.wants_block and not cursor.query.invoked and not is_settled(cursor, pieces, gate):
         return False
-    if cursor.query.options.saves_power:
+    if not cursor.query.options.budgets.prefetches_lines:
         return True
     if math.prod(piece.probability for piece in pieces) < _LEAST_PREFETCHED_CHANCE or pieces[-1].text == END_OF_TEXT:
         return True
@@ -141,15 +137,15 @@ def _has_prefetched_enough(cursor: Cursor, pieces: tuple[Piece, ...]) -> bool:
 
 
 def _read(
-    source: Iterable[Piece], cursor: Cursor, query: Query, on_pieces: OnPieces | None = None, until: float = math.inf
+    source: Iterable[Piece], cursor: Cursor, on_pieces: OnPieces | None = None, until: float = math.inf
 ) -> _Answer:
     pieces: tuple[Piece, ...] = ()
-    gate = query.options.min_confidence
+    gate = cursor.query.options.min_confidence
     first_at = time.perf_counter()
     for piece in source:
         if not pieces:
             first_at = time.perf_counter()
-            until = min(until, first_at + (query.options.time_budget or math.inf))
+            until = min(until, first_at + (cursor.query.options.time_budget or math.inf))
         pieces += (piece,)
         if piece.text == END_OF_TEXT or is_settled(cursor, pieces, gate):
             break
@@ -164,20 +160,17 @@ def _read(
     return _Answer(pieces, verdict, first_at)
 
 
-def _with_alternatives(
-    first: Verdict, alternatives: Iterable[Iterable[Piece]], cursor: Cursor, query: Query
-) -> tuple[Suggestion, ...]:
+def _with_alternatives(first: Verdict, others: Iterable[Iterable[Piece]], cursor: Cursor) -> tuple[Suggestion, ...]:
     """Others are tried where several items are wanted, or where the first answer was filtered."""
-    options = query.options
+    options = cursor.query.options
     found = [first.suggestion] if first.suggestion else []
-    should_retry = first.silence == "filtered" and "retry" not in options.without
-    if options.items == 1 and not should_retry:
+    if options.items == 1 and first.silence != "filtered":
         return tuple(found)
     until = time.perf_counter() + _ALTERNATIVE_SECONDS if options.time_budget else math.inf
-    for alternative in islice(alternatives, _MOST_ALTERNATIVES_TRIED):
+    for alternative in islice(others, _MOST_ALTERNATIVES_TRIED):
         if len(found) >= options.items or time.perf_counter() > until:
             break
-        verdict = _read(alternative, cursor, query, until=until).verdict
+        verdict = _read(alternative, cursor, until=until).verdict
         other = verdict.suggestion
         if other and verdict.silence != "too slow" and all(other.text != suggestion.text for suggestion in found):
             found.append(replace(other, written=0))

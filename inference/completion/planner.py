@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.completion.kv_snapshots import KvSnapshots
 from smol_lsp.inference.model.interface import Cache, Model
 from smol_lsp.inference.query import Query
 from smol_lsp.inference.text.prompt import Frame, fill, following, make_frame, whole_prompt
@@ -20,9 +19,6 @@ _LONG_SECONDS = 2.0
 _MOST_STALE_CHARACTERS = 1200
 _MOST_LINES_PASSED = 2
 _RECOGNISED_CHARACTERS = 120
-# Passages are chosen again after this much typing for each second that their prefill would take.
-_CHARACTERS_A_PREFILL_SECOND = 200
-_SAVER_LIFETIMES = 4
 _REMEMBERED_FRAMES = 12
 _MOST_SHORT_PLANS = 12
 
@@ -34,16 +30,14 @@ class Plan:
 
 
 class Planner:
-    def __init__(self, model: Model, snapshots: KvSnapshots | None) -> None:
+    def __init__(self, model: Model) -> None:
         self._model = model
-        self._snapshots = snapshots
         # Newest last, each with the key of the document that it belongs to.
         self._frames: list[tuple[object, Frame]] = []
-        self._saved: dict[object, Frame] = {}
         self._short_plans = 0
 
     def plan(self, query: Query) -> Plan:
-        plan = self._full(query) if query.invoked else self._in_time(query)
+        plan = self._fresh(query, self._model.context_tokens) if query.invoked else self._in_time(query)
         self._short_plans = self._short_plans + 1 if plan.frame.budget < self._model.context_tokens else 0
         return self._remember(query, plan)
 
@@ -53,7 +47,7 @@ class Planner:
             return
         full = self._model.context_tokens
         known = self._known(query)
-        has_warm = any(plan.frame.budget >= _FIRST_CONTEXT and self._is_warm(plan) for plan in known)
+        has_warm = any(plan.frame.budget >= _FIRST_CONTEXT and self._seconds(plan) <= _COLD_SECONDS for plan in known)
         if full > _FIRST_CONTEXT and not has_warm and self._seconds(self._best(query, known, full)) > _LONG_SECONDS:
             self._grow_to(_FIRST_CONTEXT, query, cache, cancel)
         self._grow_to(full, query, cache, cancel)
@@ -64,19 +58,6 @@ class Planner:
         """Whether typing has long left no time for the full context. Then that comes before other idle work."""
         return self._short_plans >= _MOST_SHORT_PLANS
 
-    def save(self, query: Query) -> None:
-        """Idle work, and only where a prefill is slow enough to be worth the disk."""
-        cache, key = self._model.cache, _key(query)
-        if self._snapshots is None or cache is None or not query.document:
-            return
-        best = self._best(query, self._known(query), self._model.context_tokens)
-        tokens = best.prompt.tokens
-        if self._saved.get(key) == best.frame or cache.speed.pass_seconds(len(tokens)) <= _PATIENCE_SECONDS:
-            return
-        if (rows := cache.export(tokens)) is not None:
-            self._snapshots.save(key, query.document, best.frame, tokens, rows)
-            self._saved = {key: best.frame}
-
     def _grow_to(self, budget: int, query: Query, cache: Cache, cancel: CancelFlag) -> None:
         known = self._known(query)
         best = self._remember(query, self._best(query, known, budget))
@@ -86,20 +67,12 @@ class Planner:
         for head in {frame.head for _, frame in outgrown} - {best.frame.head}:
             cache.release(head)
 
-    def _full(self, query: Query) -> Plan:
-        plan = self._fresh(query, self._model.context_tokens)
-        if self._seconds(plan) > _PATIENCE_SECONDS:
-            self._restore(query, self._known(query))
-        return plan
-
     def _in_time(self, query: Query) -> Plan:
         cache = self._model.cache
         known = self._known(query)
         best = self._best(query, known, self._model.context_tokens)
         if cache is None or self._seconds(best) <= _PATIENCE_SECONDS:
             return best
-        if self._restore(query, known):
-            known = self._known(query)
         # The largest that is warm, or else the largest that is worth a longer wait.
         candidates = [best, *reversed(known)]
         for patience in (_PATIENCE_SECONDS, _COLD_SECONDS):
@@ -107,41 +80,37 @@ class Planner:
             if ready:
                 return max(ready, key=lambda plan: plan.frame.budget)
         affordable = max(cache.speed.tokens_within(_COLD_SECONDS), _SMALLEST_CONTEXT)
-        if query.options.saves_power and best.frame.budget <= 2 * affordable:
-            # A small prompt now and the full one later would cost nearly twice as much.
+        if best.frame.budget <= query.options.budgets.cold_prompt_ratio * affordable:
             return best
-        small = self._fresh(query, min(affordable, best.frame.budget))
+        small = self._fresh(query, affordable)
         return min([*candidates, small], key=self._seconds)
 
     def _best(self, query: Query, known: list[Plan], budget: int) -> Plan:
         """A frame of this size with the current suffix: the one in use until it is old, or else a new one."""
         cache, suffix = self._model.cache, following(query)
-        lifetime = _CHARACTERS_A_PREFILL_SECOND * (cache.speed.pass_seconds(budget) if cache else 1)
-        lifetime *= _SAVER_LIFETIMES if query.options.saves_power else 1
+        lifetime = query.options.budgets.characters_a_prefill_second * (
+            cache.speed.pass_seconds(budget) if cache else 1
+        )
         for plan in reversed(known):
             frame = plan.frame
             if frame.budget == budget and frame.following == suffix and _distance(frame, query) <= lifetime:
                 return plan
         return self._fresh(query, budget)
 
-    def _is_warm(self, plan: Plan) -> bool:
-        return self._seconds(plan) <= _COLD_SECONDS
-
     def _known(self, query: Query) -> list[Plan]:
         key, encode = _key(query), self._model.tokenizer.encode
         nearby = (f for k, f in self._frames if k == key and _is_near(f, query))
-        return [self._healed(frame, tokens, query) for frame in nearby if (tokens := fill(frame, query, encode))]
+        return [self._healed(frame, tokens) for frame in nearby if (tokens := fill(frame, query, encode))]
 
     def _fresh(self, query: Query, budget: int) -> Plan:
         tokenizer = self._model.tokenizer
         frame = make_frame(query, tokenizer.markup, tokenizer.encode, budget)
         # A model can't predict from nothing.
-        return self._healed(frame, whole_prompt(frame, query, tokenizer.encode) or tokenizer.encode("\n"), query)
+        return self._healed(frame, whole_prompt(frame, query, tokenizer.encode) or tokenizer.encode("\n"))
 
-    def _healed(self, frame: Frame, tokens: list[int], query: Query) -> Plan:
-        if "healing" in query.options.without or len(tokens) == len(frame.head):
-            return Plan(frame, Prompt(tuple(tokens)))
-        return Plan(frame, heal(tokens, self._model.tokenizer))
+    def _healed(self, frame: Frame, tokens: list[int]) -> Plan:
+        has_own_text = len(tokens) != len(frame.head)
+        return Plan(frame, heal(tokens, self._model.tokenizer) if has_own_text else Prompt(tuple(tokens)))
 
     def _seconds(self, plan: Plan) -> float:
         cache, tokens = self._model.cache, plan.prompt.tokens
@@ -152,35 +121,10 @@ class Planner:
         self._frames = [*(other for other in self._frames[-_REMEMBERED_FRAMES:] if other != entry), entry]
         return plan
 
-    def _restore(self, query: Query, known: list[Plan]) -> bool:
-        """Brings back the document's KV snapshot, if the cache holds nothing of it and the snapshot fits."""
-        cache = self._model.cache
-        if self._snapshots is None or cache is None or any(map(self._is_warm, known)):
-            return False
-        snapshot = self._snapshots.load(_key(query), query.document)
-        if snapshot is None or len(snapshot.tokens) > self._model.context_tokens:
-            return False
-        if frame := snapshot.frame:
-            fits = frame.budget <= self._model.context_tokens and _is_near(frame, query)
-            if not fits or fill(frame, query, self._model.tokenizer.encode) is None:
-                return False
-            self._remember(query, Plan(frame, Prompt(snapshot.tokens)))
-            self._saved = {_key(query): frame}
-        cache.restore(snapshot.tokens, snapshot.rows)
-        return True
-
 
 def _key(query: Query) -> object:
     """What a frame depends on, besides the text that it checks itself."""
-    options = query.options
-    return (
-        query.document,
-        query.path,
-        query.language,
-        options.prompt_style,
-        tuple(sorted(options.without)),
-        query.lead_in,
-    )
+    return query.document, query.path, query.language, query.options.prompt_style, query.lead_in
 
 
 def _is_near(frame: Frame, query: Query) -> bool:

@@ -11,7 +11,7 @@ from smol_lsp.inference.edit_query import EditQuery
 from smol_lsp.inference.edits.examples import Example
 from smol_lsp.inference.edits.proposals import Proposal, changes_between
 from smol_lsp.inference.edits.renames import renamed_names
-from smol_lsp.inference.edits.routine import routine_features
+from smol_lsp.inference.edits.repetition_features import repetition_features
 from smol_lsp.inference.edits.scope import declares, is_parameter, reaches
 from smol_lsp.inference.edits.words import changed_span, split, whole_words
 
@@ -54,7 +54,7 @@ def features(proposal: Proposal, query: EditQuery) -> dict[str, float]:
     is_next_line = side == 0 and distance <= 1
     known["next line"] = is_next_line
     known["next line after a paste"] = is_next_line and query.was_pasted
-    return known | _of_the_change(proposal, examples) | named | routine_features(proposal, query.edits)
+    return known | _of_the_change(proposal, examples) | named | repetition_features(proposal, query.edits)
 
 
 def is_left_broken(known: Mapping[str, float]) -> bool:

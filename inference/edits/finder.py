@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.edit_query import EditAnswer, EditQuery, NextEdit, WholeEdit
-from smol_lsp.inference.edits.chance import fitted_weights
+from smol_lsp.inference.edits.acceptance_model import fitted_weights
 from smol_lsp.inference.edits.examples import without_undone
 from smol_lsp.inference.edits.features import features
 from smol_lsp.inference.edits.prompt import Question, question_about, while_typing

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import product
 
-from smol_lsp.inference.backend import UnavailableError
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.endpoint.api import RIVALS, SAMPLE, as_text, wrong_model
 from smol_lsp.inference.endpoint.chunks import Chunk, read_completion_event
@@ -12,6 +11,7 @@ from smol_lsp.inference.endpoint.connection import Connection, RefusedError
 from smol_lsp.inference.endpoint.names import best_match
 from smol_lsp.inference.query import ModelConfig, Options
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
+from smol_lsp.models.errors import UnavailableError
 
 # Best first, as some servers refuse fields that they don't know. By default vLLM drops a separator, and joins the
 # text after it on.

@@ -14,8 +14,8 @@ from urllib.request import proxy_bypass
 
 import httpx2
 
-from smol_lsp.inference.backend import UnavailableError
 from smol_lsp.inference.cancel import CancelFlag, CancelledError
+from smol_lsp.models.errors import UnavailableError
 
 KEY_VARIABLE = "SMOL_LSP_API_KEY"
 TIMEOUT = httpx2.Timeout(15, connect=3)
@@ -87,17 +87,18 @@ class Connection:
     async def _events(self, path: str, body: object) -> AsyncGenerator[Any]:
         async with self._http.stream("POST", path, json=body) as response:
             await self._check(response)
-            if not response.headers.get("content-type", "").startswith(_STREAM_TYPES):
+            kind = response.headers.get("content-type", "")
+            if not kind.startswith(_STREAM_TYPES):
                 raise ValueError("it is not a stream")
-            async with aclosing(response.aiter_lines()) as lines:  # type: ignore[type-var]
-                async for line in lines:
-                    field, data = _field_of(line)
-                    if field == "data" and data == "[DONE]":
+            # Ollama sends lines of JSON, and the others server-sent events.
+            parts: Any = aiter(httpx2.EventSource(response) if "event-stream" in kind else response.aiter_lines())
+            async with aclosing(parts):
+                async for part in parts:
+                    if (data := getattr(part, "data", part).strip()) == "[DONE]":
                         return
-                    if field in ("data", "error"):
-                        event = json.loads(data)
-                        if field == "error" or "error" in event:
-                            raise UnavailableError(f"The endpoint {self.base} failed while answering. See its log.")
+                    if data and "error" in (event := json.loads(data)):
+                        raise UnavailableError(f"The endpoint {self.base} failed while answering. See its log.")
+                    if data:
                         yield event
 
     def _wait(self, work: Awaitable[_Result], cancel: CancelFlag) -> _Result:
@@ -143,14 +144,6 @@ def _is_direct(host: str) -> bool:
         if address.is_loopback or address.is_unspecified:
             return True
     return host.rstrip(".").rpartition(".")[2] == "localhost" or bool(proxy_bypass(host))
-
-
-def _field_of(line: str) -> tuple[str, str]:
-    """Ollama's lines are bare JSON, and the others' are server-sent events."""
-    if line.startswith("{"):
-        return "data", line
-    field, _, data = line.partition(":")
-    return field.strip(), data.strip()
 
 
 def _close(loop: asyncio.AbstractEventLoop, http: httpx2.AsyncClient) -> None:

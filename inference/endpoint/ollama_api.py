@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from smol_lsp.inference.backend import UnavailableError
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.endpoint.api import RIVALS, SAMPLE, as_text, wrong_model
 from smol_lsp.inference.endpoint.chunks import Chunk, read_ollama_event
@@ -11,6 +10,7 @@ from smol_lsp.inference.endpoint.connection import Connection
 from smol_lsp.inference.endpoint.names import best_match
 from smol_lsp.inference.query import ModelConfig, Options
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
+from smol_lsp.models.errors import UnavailableError
 
 # A Modelfile may set these, and code repeats itself.
 _NO_PENALTIES = {"repeat_penalty": 1, "presence_penalty": 0, "frequency_penalty": 0, "min_p": 0}

@@ -38,7 +38,7 @@ class RemoteModel:
         self.caveat = "" if all(chunk.has_probability for chunk in written) else _OPEN_GATE
 
     @property
-    def aside(self) -> "RemoteModel":
+    def for_next_edits(self) -> "RemoteModel":
         return self
 
     def score(self, prompt: tuple[int, ...], answer: tuple[int, ...], cancel: CancelFlag) -> float:
@@ -56,7 +56,7 @@ class RemoteModel:
         self,
         prompt: Prompt,
         options: Options,
-        needs_text: bool,
+        bans_blank_line: bool,
         cancel: CancelFlag,
         is_idle_work: bool = False,
         evidence: Evidence | None = None,

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from smol_lsp.inference.loading.findings import Findings, read_findings
+from smol_lsp.inference.loading.device_timings import DeviceTimings, read_timings
 from smol_lsp.inference.loading.trial import thread_counts
 from smol_lsp.inference.query import ModelConfig
 from smol_lsp.inference.runtime import providers
@@ -13,8 +13,6 @@ from smol_lsp.models.errors import SmolError, describe
 from smol_lsp.models.sources.locate import export_file, locate
 
 _NOT_YET_TIMED = "It is timed against the CPU once you are idle."
-# One thread takes more CPU seconds a key than two.
-_SAVER_THREADS = 2
 
 
 @dataclass(frozen=True)
@@ -31,21 +29,21 @@ class DevicePlan:
 
 def plan_devices(config: ModelConfig, avoid: Collection[str] = ()) -> DevicePlan:
     """`avoid` names the devices that failed in use."""
-    findings = read_findings(store.home_of(locate(config.model)))
+    timings = read_timings(store.home_of(locate(config.model)))
     candidates = _candidates(config)
     refusals = {device: refusal for device in candidates if (refusal := _refusal(device, config, avoid))}
     usable = [device for device in candidates if device not in refusals]
     # A named precision or an export is the user's own choice, and no trial second-guesses it.
     is_default = config.precision is None and export_file(config.model) is None
     tries_webgpu = is_default and usable == [WEBGPU, CPU]
-    if tries_webgpu and (refusal := _against_the_cpu(config.model, findings)):
+    if tries_webgpu and (refusal := _against_the_cpu(config.model, timings)):
         refusals[WEBGPU] = refusal
         usable = [CPU]
     has_choice = tries_webgpu or (usable == [CPU] and config.threads is None and len(thread_counts()) > 1)
-    is_measured = bool(findings.cpu) and (not tries_webgpu or findings.knows_webgpu)
+    is_measured = bool(timings.cpu) and (not tries_webgpu or timings.knows_webgpu)
     needs_trial = is_default and has_choice and not is_measured
-    threads = findings.threads or providers.default_threads()
-    threads = config.threads or (min(threads, _SAVER_THREADS) if config.saves_power else threads)
+    threads = timings.threads or providers.default_threads()
+    threads = config.threads or min(threads, config.budgets.threads or threads)
     may_be_mended = any(refusal.is_fault for refusal in refusals.values())
     may_need_download = not is_default or usable != [CPU] or may_be_mended or (needs_trial and tries_webgpu)
     return DevicePlan(tuple(usable), tuple(refusals.values()), threads, needs_trial, tries_webgpu, may_need_download)
@@ -76,9 +74,9 @@ def _refusal(device: Device, config: ModelConfig, avoid: Collection[str]) -> Ref
     return check_device(device)
 
 
-def _against_the_cpu(model: str, findings: Findings) -> Refusal | None:
-    if findings.knows_webgpu:
-        return None if findings.prefers_webgpu else Refusal(WEBGPU.name, findings.describe(), is_fault=False)
+def _against_the_cpu(model: str, timings: DeviceTimings) -> Refusal | None:
+    if timings.knows_webgpu:
+        return None if timings.prefers_webgpu else Refusal(WEBGPU.name, timings.describe(), is_fault=False)
     # Until the trial, whichever is built already gives the first suggestion soonest.
     has_bundle = {device: store.find_bundle(model, device.precisions[0]) is not None for device in (WEBGPU, CPU)}
     return None if has_bundle[WEBGPU] and not has_bundle[CPU] else Refusal(WEBGPU.name, _NOT_YET_TIMED, is_fault=False)

@@ -5,15 +5,14 @@ import logging
 import time
 import traceback
 from collections.abc import Callable
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal
 
-from smol_lsp.inference.backend import BackendState, DeviceError, UnavailableError
 from smol_lsp.inference.cancel import CancelFlag, CancelledError
 from smol_lsp.inference.free_memory import return_free_memory
 from smol_lsp.inference.query import ModelConfig
 from smol_lsp.models.bundle import Bundle
-from smol_lsp.models.errors import describe
+from smol_lsp.models.errors import DeviceError, UnavailableError, describe
 from smol_lsp.models.progress import Progress
 
 if TYPE_CHECKING:
@@ -30,8 +29,20 @@ _IDLE_FAULTS_BEFORE_GIVING_UP = 2
 _NO_IDLE_WORK = " Idle work kept failing and is off, so suggestions may use less context. Lower `contextTokens`."
 
 
+@dataclass(frozen=True)
+class ModelState:
+    stage: Literal["idle", "downloading", "building", "loading", "ready", "error"]
+    message: str = ""
+    device: str | None = None
+    fraction: float | None = None
+    # Something that the user should be told once, though the model works.
+    warning: str | None = None
+    # What it is about. The settings may have moved on since.
+    config: ModelConfig | None = None
+
+
 class Lifecycle:
-    def __init__(self, on_state: Callable[[BackendState], None]) -> None:
+    def __init__(self, on_state: Callable[[ModelState], None]) -> None:
         self.engine: Engine | None = None
         self._config: ModelConfig | None = None
         self._on_state = on_state
@@ -49,7 +60,7 @@ class Lifecycle:
 
         def report(progress: Progress) -> None:
             cancel.check()
-            self._announce(BackendState(progress.stage, self._note + progress.message, fraction=progress.fraction))
+            self._announce(ModelState(progress.stage, self._note + progress.message, fraction=progress.fraction))
 
         try:
             report(Progress("loading", "starting"))
@@ -74,7 +85,7 @@ class Lifecycle:
         warning = _new_warning(loaded)
         if not self.may_look_ahead():
             message = warning = message + _NO_IDLE_WORK
-        self._announce(BackendState("ready", message, loaded.model.device, warning=warning))
+        self._announce(ModelState("ready", message, loaded.model.device, warning=warning))
         return loaded.bundle
 
     def answered(self) -> None:
@@ -115,9 +126,9 @@ class Lifecycle:
     def unload(self, message: str) -> None:
         self._drop()
         self._forget_failures()
-        self._announce(BackendState("idle", message))
+        self._announce(ModelState("idle", message))
 
-    def _announce(self, state: BackendState) -> None:
+    def _announce(self, state: ModelState) -> None:
         self._on_state(replace(state, config=self._config))
 
     def _unavailable(self, error: UnavailableError) -> None:
@@ -128,7 +139,7 @@ class Lifecycle:
     def _pause(self, message: str, at_least: float = 0) -> None:
         self._retry_at = time.monotonic() + min(max(self._pause_seconds, at_least), _LAST_RETRY_SECONDS)
         self._pause_seconds = min(self._pause_seconds * 2, _LAST_RETRY_SECONDS)
-        self._announce(BackendState("error", message))
+        self._announce(ModelState("error", message))
 
     def _drop(self) -> None:
         if self.engine is not None:
@@ -147,12 +158,12 @@ def _new_warning(loaded: "Loaded") -> str | None:
     """The status and `doctor` go on saying it."""
     if loaded.warning is None or loaded.bundle is None:
         return loaded.warning
-    from smol_lsp.inference.loading.findings import read_findings, write_findings
+    from smol_lsp.inference.loading.device_timings import read_timings, write_timings
 
     home = loaded.bundle.folder.parent
-    findings = read_findings(home)
-    write_findings(home, replace(findings, told=loaded.why_not_others))
-    return None if findings.told == loaded.why_not_others else loaded.warning
+    timings = read_timings(home)
+    write_timings(home, replace(timings, told=loaded.why_not_others))
+    return None if timings.told == loaded.why_not_others else loaded.warning
 
 
 def _log_without_its_text(error: Exception) -> None:

@@ -55,5 +55,6 @@ def load(
     from smol_lsp.inference.loading.on_device import load_on_device
 
     model, passed_over = load_on_device(config, report, avoid)
-    saving = ", saving power" if config.saves_power else ""
-    return Loaded(model, f"Running on {model.device} in {model.precision}{saving}.", passed_over, model.bundle)
+    return Loaded(
+        model, f"Running on {model.device} in {model.precision}{config.budgets.label}.", passed_over, model.bundle
+    )

@@ -10,7 +10,7 @@ import numpy as np
 
 from smol_lsp.inference.cancel import CancelledError
 from smol_lsp.inference.loading.device_plan import plan_devices
-from smol_lsp.inference.loading.upkeep import discard_if_damaged
+from smol_lsp.inference.loading.maintenance import discard_if_damaged
 from smol_lsp.inference.model.local import LocalModel
 from smol_lsp.inference.query import MOST_ANSWER_TOKENS, ModelConfig
 from smol_lsp.inference.runtime import export_session, providers
@@ -29,12 +29,11 @@ _log = logging.getLogger(__name__)
 
 # The default context, by the least prefill rate in tokens a second that earns it.
 _CONTEXT_BY_RATE = ((1500, 2048), (500, 1024), (0, 640))
-_SAVER_CONTEXT = 384
 _SLOT_BUDGET_BYTES = 180 * 2**20
 _MOST_SLOTS = 4
 # Healing and drafts may run this far past the prompt and the answer.
 _SPARE_ROWS = 80
-_ASIDE_TOKENS = 432
+_NEXT_EDIT_TOKENS = 432
 _TIMED_TEXT = "def area(width, height):"
 
 
@@ -78,16 +77,16 @@ def _open(bundle: Bundle, device: Device, config: ModelConfig, report: Report) -
     if export := export_file(config.model):
         session, bundle = _open_export(export, bundle, device, config.threads)
     else:
-        session = providers.open_session(bundle, device, config.threads, may_spin=not config.saves_power)
+        session = providers.open_session(bundle, device, config.threads, config.budgets.spins)
     shape = bundle.shape
     room = shape.positions - MOST_ANSWER_TOKENS - _SPARE_ROWS - session.padding
     if room < 64:
         raise SmolError(f"The model's context of {shape.positions} tokens is too short. Choose another.")
     # The checks and the timing use the buffer that next edits get afterwards.
-    trial = session.allocate(_ASIDE_TOKENS + _SPARE_ROWS + session.padding)
+    trial = session.allocate(_NEXT_EDIT_TOKENS + _SPARE_ROWS + session.padding)
     probe_ids = tokenizer.encode(_TIMED_TEXT) if export else providers.check_output(session, trial, bundle)
     speed = measure(session, trial, probe_ids)
-    default_context = _SAVER_CONTEXT if config.saves_power and device.is_host else _default_context(speed)
+    default_context = (device.is_host and config.budgets.context_tokens) or _default_context(speed)
     context = min(config.context_tokens or default_context, room)
     slot_bytes = 2 * shape.layers * shape.kv_heads * shape.head_size * context * np.dtype(shape.activations).itemsize
     # Each buffer needs its own captured graphs, and CUDA refills one faster than a key is typed.
@@ -96,8 +95,8 @@ def _open(bundle: Bundle, device: Device, config: ModelConfig, report: Report) -
     kv = KvCache(session, [session.allocate(capacity) for _ in range(slots)])
     if device.captures_graphs:
         speed = measure(session, kv.slots[0].buffer, probe_ids)
-    aside = LocalModel(bundle, device, tokenizer, KvCache(session, [trial]), speed, _ASIDE_TOKENS)
-    return LocalModel(bundle, device, tokenizer, kv, speed, context, aside)
+    for_next_edits = LocalModel(bundle, device, tokenizer, KvCache(session, [trial]), speed, _NEXT_EDIT_TOKENS)
+    return LocalModel(bundle, device, tokenizer, kv, speed, context, for_next_edits)
 
 
 def _open_export(path: Path, bundle: Bundle, device: Device, threads: int | None) -> tuple[Session, Bundle]:

@@ -10,7 +10,7 @@ from dataclasses import replace
 import psutil
 
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.loading.findings import Findings, read_findings, write_findings
+from smol_lsp.inference.loading.device_timings import DeviceTimings, read_timings, write_timings
 from smol_lsp.inference.runtime import providers
 from smol_lsp.inference.runtime.device import CPU, WEBGPU, Device
 from smol_lsp.inference.runtime.other_load import OtherLoad
@@ -39,7 +39,7 @@ def thread_counts() -> list[int]:
 
 
 def run_trial(model: str, tries_webgpu: bool, cancel: CancelFlag) -> None:
-    """Leaves findings, unless the machine was too busy to tell. Of two bundles, a new one that lost goes."""
+    """Leaves timings, unless the machine was too busy to tell. Of two bundles, a new one that lost goes."""
     home = store.home_of(locate(model))
     had_bundle = store.find_bundle(model, WEBGPU.precisions[0]) is not None
     command = [sys.executable, "-P", "-m", __name__, model, *([WEBGPU.name] if tries_webgpu else [])]
@@ -50,15 +50,15 @@ def run_trial(model: str, tries_webgpu: bool, cancel: CancelFlag) -> None:
                 process.wait(_MOST_SECONDS)
         except subprocess.TimeoutExpired:
             process.kill()
-    if cancel.is_set() and read_findings(home).webgpu_problem == _NOT_ENDED:
-        write_findings(home, Findings())
+    if cancel.is_set() and read_timings(home).webgpu_problem == _NOT_ENDED:
+        write_timings(home, DeviceTimings())
     if not had_bundle:
         _discard_loser(model)
 
 
 def _discard_loser(model: str) -> None:
     built = store.find_bundle(model, WEBGPU.precisions[0])
-    if built and not read_findings(built.folder.parent).prefers_webgpu:
+    if built and not read_timings(built.folder.parent).prefers_webgpu:
         store.discard(built)
 
 
@@ -68,17 +68,17 @@ def _measure(model: str, tries_webgpu: bool) -> None:
     cpu = {str(threads): _request_seconds(bundle, CPU, threads) for threads in thread_counts()}
     if load.cores() > _MOST_OTHER_CORES:
         return
-    findings = Findings(cpu, told=read_findings(home).told)
+    timings = DeviceTimings(cpu, told=read_timings(home).told)
     if tries_webgpu:
-        write_findings(home, replace(findings, webgpu_problem=_NOT_ENDED))
+        write_timings(home, replace(timings, webgpu_problem=_NOT_ENDED))
         try:
-            findings = _with_webgpu(findings, model, bundle)
+            timings = _with_webgpu(timings, model, bundle)
         except KeyboardInterrupt:
             # A terminal's Ctrl+C comes here too, and says nothing of the adapter.
-            findings = Findings(told=findings.told)
+            timings = DeviceTimings(told=timings.told)
         except Exception as error:
-            findings = replace(findings, webgpu_problem=_problem(error))
-    write_findings(home, findings)
+            timings = replace(timings, webgpu_problem=_problem(error))
+    write_timings(home, timings)
 
 
 def _problem(error: Exception) -> str:
@@ -86,12 +86,12 @@ def _problem(error: Exception) -> str:
     return next(known, f"WebGPU failed: {describe(error)}")
 
 
-def _with_webgpu(findings: Findings, model: str, bundle: Bundle) -> Findings:
+def _with_webgpu(timings: DeviceTimings, model: str, bundle: Bundle) -> DeviceTimings:
     # An int8 bundle holds each weight twice, so it is as large as what a step reads in float16.
     at_best = seconds_a_byte() * bundle.sizes[WEIGHTS_FILE] * (1 + _STEPS)
-    if at_best >= min(findings.cpu.values()):
-        return replace(findings, webgpu=at_best)
-    return replace(findings, webgpu=_request_seconds(store.ensure_bundle(model, WEBGPU.precisions[0]), WEBGPU, None))
+    if at_best >= min(timings.cpu.values()):
+        return replace(timings, webgpu=at_best)
+    return replace(timings, webgpu=_request_seconds(store.ensure_bundle(model, WEBGPU.precisions[0]), WEBGPU, None))
 
 
 def _request_seconds(bundle: Bundle, device: Device, threads: int | None) -> float:

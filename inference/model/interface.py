@@ -1,9 +1,7 @@
 """What the engine needs from a model, wherever it runs."""
 
 from collections.abc import Iterator
-from typing import Any, Protocol
-
-from numpy.typing import NDArray
+from typing import Protocol
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.query import Evidence, Options, Piece
@@ -31,10 +29,6 @@ class Cache(Protocol):
 
     def release(self, head: tuple[int, ...]) -> None: ...
 
-    def export(self, tokens: tuple[int, ...]) -> NDArray[Any] | None: ...
-
-    def restore(self, tokens: tuple[int, ...], rows: NDArray[Any]) -> None: ...
-
 
 class Model(Protocol):
     tokenizer: Tokenizer
@@ -48,7 +42,7 @@ class Model(Protocol):
     def cache(self) -> Cache | None: ...
 
     @property
-    def aside(self) -> "Model":
+    def for_next_edits(self) -> "Model":
         """The same model for short prompts, which leaves what this one has cached alone."""
 
     def score(self, prompt: tuple[int, ...], answer: tuple[int, ...], cancel: CancelFlag) -> float:
@@ -58,9 +52,9 @@ class Model(Protocol):
         self,
         prompt: Prompt,
         options: Options,
-        needs_text: bool,
+        bans_blank_line: bool,
         cancel: CancelFlag,
         is_idle_work: bool = False,
         evidence: Evidence | None = None,
     ) -> Continuation:
-        """With `needs_text`, the answer's first line should not be blank. `evidence` is used where it can be."""
+        """With `bans_blank_line`, the answer's first line should not be blank. `evidence` is used where it can be."""

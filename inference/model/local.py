@@ -4,12 +4,9 @@ import math
 import time
 from collections import OrderedDict
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from smol_lsp.inference.backend import DeviceError
 from smol_lsp.inference.cancel import CancelFlag, CancelledError
 from smol_lsp.inference.query import Evidence, Options
 from smol_lsp.inference.runtime.device import Device
@@ -21,7 +18,7 @@ from smol_lsp.inference.tokens.generate import Generation
 from smol_lsp.inference.tokens.healing import Prompt
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 from smol_lsp.models.bundle import Bundle
-from smol_lsp.models.errors import describe
+from smol_lsp.models.errors import DeviceError, describe
 
 # A request's chunk is never abandoned, so this bounds how long the next request waits behind it.
 _CHUNK_SECONDS = 0.11
@@ -41,9 +38,9 @@ class LocalModel:
         kv: KvCache,
         speed: Speed,
         context_tokens: int,
-        aside: "LocalModel | None" = None,
+        for_next_edits: "LocalModel | None" = None,
     ) -> None:
-        self._aside = aside
+        self._for_next_edits = for_next_edits
         self.bundle = bundle
         self.tokenizer = tokenizer
         self.kv = kv
@@ -61,8 +58,8 @@ class LocalModel:
         return self
 
     @property
-    def aside(self) -> "LocalModel":
-        return self._aside or self
+    def for_next_edits(self) -> "LocalModel":
+        return self._for_next_edits or self
 
     def score(self, prompt: tuple[int, ...], answer: tuple[int, ...], cancel: CancelFlag) -> float:
         tokens = prompt + answer
@@ -83,12 +80,12 @@ class LocalModel:
         self,
         prompt: Prompt,
         options: Options,
-        needs_text: bool,
+        bans_blank_line: bool,
         cancel: CancelFlag,
         is_idle_work: bool = False,
         evidence: Evidence | None = None,
     ) -> Generation:
-        may_draft = "drafts" not in options.without and not options.temperature
+        may_draft = not options.temperature
 
         def predict(tokens: tuple[int, ...], healed: bytes, logits: bool) -> Prediction:
             cancel.check()
@@ -98,7 +95,7 @@ class LocalModel:
                 return known
             return self._predict(tokens, healed if may_draft else None, logits, cancel, is_idle_work)
 
-        return Generation(prompt, options, needs_text, self.tokenizer, predict, self._random, evidence)
+        return Generation(prompt, options, bans_blank_line, self.tokenizer, predict, self._random, evidence)
 
     def reusable(self, tokens: tuple[int, ...]) -> int:
         return self.kv.reusable(tokens)
@@ -110,12 +107,6 @@ class LocalModel:
 
     def release(self, head: tuple[int, ...]) -> None:
         self.kv.release(head)
-
-    def export(self, tokens: tuple[int, ...]) -> NDArray[Any] | None:
-        return self.kv.export(tokens)
-
-    def restore(self, tokens: tuple[int, ...], rows: NDArray[Any]) -> None:
-        self.kv.restore(tokens, rows)
 
     def _predict(
         self,
@@ -157,7 +148,10 @@ class LocalModel:
         cancel: CancelFlag,
         interrupt: CancelFlag | None,
     ) -> int:
-        """Computes all but at most `leave` tokens, and at least one is left if any may be."""
+        """Computes chunks until at most `leave` tokens remain, and gives how many the slot then holds.
+
+        Unless `leave` is 0, the last token always remains, as the caller needs a pass that predicts after it.
+        """
         while len(tokens) - held > leave:
             cancel.check()
             ids = tokens[held : min(held + chunk, len(tokens) - bool(leave))]

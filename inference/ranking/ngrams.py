@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,49 +46,49 @@ def as_keys(strings: Sequence[bytes]) -> Keys:
 class Ngrams:
     """Never changed, so any thread may read it. A change makes a new one."""
 
-    # The comparable texts, each followed by padding. One that was dropped is zeros, so that no other moves.
+    # The comparable texts, each followed by padding.
     text: bytes = _PADDING
     # Where each name starts, in the order of what stands from there on.
     starts: NDArray[np.int32] = field(default_factory=lambda: np.zeros(0, np.int32))
     # Equal for tables of the same texts.
     checksum: int = 0
+    # The length of each text, with its padding.
+    sizes: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, *texts: str) -> "Ngrams":
-        table, _ = cls().adding([comparable(text.encode()) for text in texts])
-        return table
+        return cls().adding([comparable(text.encode()) for text in texts])
 
     def __len__(self) -> int:
         return len(self.starts)
 
-    def adding(self, texts: Sequence[bytes]) -> tuple["Ngrams", list[range]]:
-        """And where each of these comparable texts now stands."""
-        spans = []
-        end = len(self.text)
-        for text in texts:
-            spans.append(range(end, end + len(text)))
-            end += len(text) + WIDTH
-        added = b"".join(text + _PADDING for text in texts) or _PADDING
+    def adding(self, texts: Sequence[bytes]) -> "Ngrams":
+        """The texts must be comparable ones."""
+        if not texts:
+            return self
+        added = b"".join(text + _PADDING for text in texts)
         is_in_name = np.frombuffer(added, np.uint8) >= _FIRST_IN_NAMES
         starts = np.flatnonzero(np.diff(is_in_name, prepend=False) & is_in_name)
         keys = _keys_from_each_byte(added)[starts]
         order = keys.argsort()
         merged = np.insert(self.starts, self.ranks(keys[order]), starts[order] + len(self.text))
-        return Ngrams(self.text + added, merged, self.checksum + sum(map(zlib.crc32, texts))), spans
+        sizes = (*self.sizes, *(len(text) + WIDTH for text in texts))
+        return Ngrams(self.text + added, merged, self.checksum + sum(map(zlib.crc32, texts)), sizes)
 
-    def without(self, spans: Sequence[range]) -> "Ngrams":
-        if not spans:
+    def keeping(self, is_kept: Sequence[bool]) -> "Ngrams":
+        """Given a flag for each text. The kept ones move up, which leaves the order of their names as it is."""
+        if all(is_kept):
             return self
-        view = memoryview(self.text)
-        parts: list[bytes | memoryview] = []
-        end = 0
-        for span in sorted(spans, key=lambda span: span.start):
-            parts += [view[end : span.start], bytes(len(span))]
-            end = span.stop
-        text = b"".join([*parts, view[end:]])
-        is_kept = np.frombuffer(text, np.uint8)[self.starts] != 0
-        dropped = sum(zlib.crc32(view[span.start : span.stop]) for span in spans)
-        return Ngrams(text, self.starts[is_kept], self.checksum - dropped)
+        view, kept, sizes = memoryview(self.text), np.array(is_kept), np.array(self.sizes, np.int32)
+        ends = WIDTH + np.cumsum(sizes)
+        texts = [view[end - size : end] for end, size in zip(ends.tolist(), self.sizes, strict=True)]
+        dropped = sum(zlib.crc32(text[:-WIDTH]) for text in compress(texts, ~kept))
+        # For each name, how many dropped texts end before it, and whether it lies in the next one.
+        edges = np.stack([ends - sizes, ends], axis=1)[~kept].ravel().astype(np.int32)
+        passed, is_dropped = np.divmod(edges.searchsorted(self.starts, "right").astype(np.int32), 2)
+        starts = (self.starts - np.cumsum([0, *sizes[~kept]], dtype=np.int32)[passed])[is_dropped == 0]
+        text = b"".join([_PADDING, *compress(texts, kept)])
+        return Ngrams(text, starts, self.checksum - dropped, tuple(compress(self.sizes, kept)))
 
     def ranks(self, keys: Keys) -> NDArray[np.intp]:
         """How many names start a string that sorts before each key. The difference of two ranks is a count."""

@@ -17,7 +17,7 @@ Floats = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
-class Weights:
+class RankerWeights:
     hidden: Floats  # [features, units]
     bias: Floats  # [units]
     output: Floats  # [units]
@@ -32,10 +32,10 @@ class Weights:
 
 
 @cache
-def fitted_weights() -> Weights:
+def fitted_weights() -> RankerWeights:
     table = tomllib.loads(files("smol_lsp.inference.ranking").joinpath("weights.toml").read_text(encoding="utf-8"))
     hidden = [table["hidden"][name] for name in NAMES]
-    return Weights(*(np.array(values, np.float32) for values in (hidden, table["bias"], table["output"])))
+    return RankerWeights(*(np.array(values, np.float32) for values in (hidden, table["bias"], table["output"])))
 
 
 def rerank(

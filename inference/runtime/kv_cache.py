@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.runtime.session import Buffer, Prediction, Session
@@ -59,17 +57,6 @@ class KvCache:
     def release(self, head: tuple[int, ...]) -> None:
         """Makes the slots that start with `head` the next to be taken."""
         self.slots.sort(key=lambda slot: slot.tokens[: len(head)] != head)
-
-    def export(self, tokens: tuple[int, ...]) -> NDArray[Any] | None:
-        slot = next((slot for slot in self.slots if slot.tokens[: len(tokens)] == tokens), None)
-        return None if slot is None or slot.buffer.array is None else slot.buffer.array[:, :, : len(tokens)]
-
-    def restore(self, tokens: tuple[int, ...], rows: NDArray[Any]) -> None:
-        slot, _ = self.claim(tokens)
-        if slot.buffer.array is not None:
-            slot.tokens = ()
-            slot.buffer.array[:, :, : len(tokens)] = rows
-            slot.tokens = tokens
 
     def _least_wanted(self) -> Slot:
         return next((slot for slot in self.slots if not slot.tokens), self.slots[0])

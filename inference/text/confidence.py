@@ -51,10 +51,10 @@ class Gate:
         lengths = range(end, 0, -1)
         if not self.threshold:
             return list(lengths)
-        sure = (length for length in lengths if self.keys[length] > 1 and not self.doubts(length))
+        sure = (length for length in lengths if self.keys[length] > 1 and not self.is_too_unsure(length))
         return sorted(sure, key=self.worth, reverse=True)
 
-    def doubts(self, length: int) -> bool:
+    def is_too_unsure(self, length: int) -> bool:
         bar: float = self.threshold ** (1 + min(length / _LONG_CHARACTERS, 1))
         return self.chances[length] < bar or (self.keys[length] > 1 and self.worth(length) < 0)
 
@@ -79,7 +79,7 @@ class Gate:
 
 def _familiar_length(cursor: Cursor, text: str) -> float:
     query, typed = cursor.query, cursor.typed
-    if not query.evidence.is_broad or "ranking" in query.options.without:
+    if not query.evidence.is_broad:
         return math.inf
     names = list(_NAME.finditer(typed + text))
     # The cursor's own line is in no table.

@@ -42,9 +42,8 @@ class Frame:
 
 
 def make_frame(query: Query, markup: Markup, encode: Encode, budget: int) -> Frame:
-    without = query.options.without
-    path = "" if "path" in without else query.path[-budget // 8 :]
-    suffix = "" if "suffix" in without else _fit_suffix(following(query), encode, int(budget * _SUFFIX_SHARE))
+    path = query.path[-budget // 8 :]
+    suffix = _fit_suffix(following(query), encode, int(budget * _SUFFIX_SHARE))
     room = int(budget * (1 - _HEADROOM_SHARE))
     line_start = query.before.rfind("\n") + 1
     most_head = room * 3 // 4
@@ -61,14 +60,13 @@ def make_frame(query: Query, markup: Markup, encode: Encode, budget: int) -> Fra
     room -= len(interlude)
     most_head -= len(interlude)
     head = _encoded(layout.head, encode)[:most_head]
-    if "similar" not in without:
-        share = int(budget * _PASSAGE_SHARE)
-        # What the prompt shows even when passages take all of their share needs no passage.
-        shown_before = line_start - _fit_start(query.before, encode, room - len(head) - share)
-        fuller = layout_with(_chosen_passages(query, range(-shown_before, len(suffix)), encode, share))
-        fuller_head = _encoded(fuller.head, encode)
-        if len(fuller_head) <= most_head:
-            layout, head = fuller, fuller_head
+    share = int(budget * _PASSAGE_SHARE)
+    # What the prompt shows even when passages take all of their share needs no passage.
+    shown_before = line_start - _fit_start(query.before, encode, room - len(head) - share)
+    fuller = layout_with(_chosen_passages(query, range(-shown_before, len(suffix)), encode, share))
+    fuller_head = _encoded(fuller.head, encode)
+    if len(fuller_head) <= most_head:
+        layout, head = fuller, fuller_head
     start = _fit_start(query.before, encode, room - len(head))
     anchor = query.before[start : min(start + _ANCHOR_CHARACTERS, max(start, line_start))]
     parts, interlude_parts = _readable(layout.head, markup), _readable(layout.interlude, markup)
@@ -160,16 +158,9 @@ def _fit_start(text: str, encode: Encode, budget: int) -> int:
 
 def _chosen_passages(query: Query, shown: range, encode: Encode, budget: int) -> list[Passage]:
     """The best that fit, by source, with the document's own last. `shown` is measured from the cursor's line."""
-
-    def is_useful(passage: Passage) -> bool:
-        if passage.is_edit and "edits" in query.options.without:
-            return False
-        if passage.source == query.document:
-            return passage.distance not in shown
-        return "related" not in query.options.without
-
+    useful = (each for each in query.passages if each.source != query.document or each.distance not in shown)
     by_source: dict[str, list[Passage]] = {}
-    for passage in islice(filter(is_useful, query.passages), _MOST_PASSAGES):
+    for passage in islice(useful, _MOST_PASSAGES):
         cost = len(encode(passage.text)) + 1
         is_repeat = any(passage.text in other.text for other in by_source.get(passage.source, ()))
         if cost <= budget and not is_repeat:

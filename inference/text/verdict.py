@@ -130,7 +130,7 @@ def _why_nothing(reading: _Reading) -> Silence:
     if reading.stop and reading.stop.cause is Cause.UNWANTED:
         return "filtered"
     written = reading.text[: reading.end].rstrip()
-    return "low confidence" if written and reading.gate.doubts(len(written)) else "nothing"
+    return "low confidence" if written and reading.gate.is_too_unsure(len(written)) else "nothing"
 
 
 def _runs_into_rest(cursor: Cursor, shown: str, suggestion: Suggestion) -> bool:

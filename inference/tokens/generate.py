@@ -36,7 +36,7 @@ class Generation:
 
     prompt: Prompt
     options: Options
-    needs_text: bool
+    bans_blank_line: bool
     tokenizer: Tokenizer
     predict: Predict
     random: np.random.Generator
@@ -52,7 +52,7 @@ class Generation:
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
         # That of the tokens that have added no whole character yet.
         pending = 1.0
-        is_blank = self.needs_text
+        is_blank = self.bans_blank_line
         budget = self.options.max_tokens
         while budget:
             if (step := self._next_token(tokens, healed, is_blank)) is None:

@@ -15,7 +15,7 @@ from smol_lsp.models.build.int8_choice import fastest_int8
 from smol_lsp.models.build.prepack import prepack
 from smol_lsp.models.build.prompts import Prompts
 from smol_lsp.models.build.vocabulary import token_count, write_tokenizer
-from smol_lsp.models.build.weights import Layer, Weights
+from smol_lsp.models.build.weights import Layer, ModelWeights
 from smol_lsp.models.bundle import GRAPH_FILE, GREEDY_GRAPH_FILE, PROBE_FILE, TOKENIZER_ONLY, Shape, seal
 from smol_lsp.models.errors import SmolError
 from smol_lsp.models.families import read_architecture
@@ -32,7 +32,7 @@ def build(checkpoint: Checkpoint, model: str, precision: str, folder: Path, repo
     if precision == "int8":
         format = fastest_int8(architecture.hidden)
     markup = write_tokenizer(checkpoint.tokenizer(), checkpoint.chat_template(), architecture.vocabulary, folder)
-    weights, prompts = Weights(checkpoint, architecture), Prompts(folder, markup)
+    weights, prompts = ModelWeights(checkpoint, architecture), Prompts(folder, markup)
     positions = min(architecture.max_positions, _MOST_POSITIONS)
     report(Progress("building", "building the ONNX graph", 0))
     divisors = float16_divisors(weights, prompts.probe()) if format.activations is np.float16 else Divisors()

@@ -6,14 +6,14 @@ import numpy as np
 
 from smol_lsp.models.build.parallel import in_parallel, slices
 from smol_lsp.models.build.rotary import rotary_tables
-from smol_lsp.models.build.weights import Layer, Linear, Weights
+from smol_lsp.models.build.weights import Layer, Linear, ModelWeights
 from smol_lsp.models.sources.checkpoint import Floats
 
 _TOKENS_A_THREAD = 256
 
 
 class ForwardPass:
-    def __init__(self, weights: Weights, prompts: list[list[int]]) -> None:
+    def __init__(self, weights: ModelWeights, prompts: list[list[int]]) -> None:
         """The prompts are of one length."""
         self._weights, self._shape, self._length = weights, weights.architecture, len(prompts[0])
         self._cos, self._sin = rotary_tables(self._shape, self._length)

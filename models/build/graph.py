@@ -9,7 +9,7 @@ from smol_lsp.models.build.eight_bit import BlockMatrix
 from smol_lsp.models.build.formats import Format, HeadProduct, narrowed
 from smol_lsp.models.build.headroom import Divisors
 from smol_lsp.models.build.rotary import rotary_tables
-from smol_lsp.models.build.weights import Layer, Linear, Weights
+from smol_lsp.models.build.weights import Layer, Linear, ModelWeights
 from smol_lsp.models.build.writer import MICROSOFT, GraphWriter, element_type
 from smol_lsp.models.bundle import GRAPH_FILE, WEIGHTS_FILE
 from smol_lsp.models.progress import Progress, Report
@@ -17,7 +17,7 @@ from smol_lsp.models.sources.checkpoint import Floats
 
 
 def write_graph(
-    weights: Weights,
+    weights: ModelWeights,
     format: Format,
     divisors: Divisors,
     positions: int,
@@ -34,7 +34,7 @@ def write_graph(
 
 class _Decoder:
     def __init__(
-        self, graph: GraphWriter, weights: Weights, format: Format, divisors: Divisors, positions: int
+        self, graph: GraphWriter, weights: ModelWeights, format: Format, divisors: Divisors, positions: int
     ) -> None:
         self._graph, self._weights, self._format = graph, weights, format
         self._shape = weights.architecture

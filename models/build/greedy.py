@@ -29,9 +29,7 @@ def write_greedy_graph(plain: Path, shape: Shape, target: Path) -> None:
     # A GPU reduces one long row on a single multiprocessor. Groups keep all of them busy.
     size = math.gcd(shape.vocabulary, _LARGEST_GROUP)
     groups = shape.vocabulary // size
-    grouped = graph.op(
-        "Cast", graph.op("Reshape", "logits", graph.integers(-1, groups, size)), to=onnx.TensorProto.FLOAT
-    )
+    grouped = graph.op("Cast", graph.op("Reshape", "logits", graph.integers(-1, groups, size)), to=_FLOAT)
     best = graph.op("ArgMax", grouped, axis=-1, keepdims=1)
     peaks = graph.op("GatherElements", grouped, best, axis=-1)
     shares = graph.op("GatherElements", graph.op("Softmax", grouped, axis=-1), best, axis=-1)
@@ -47,9 +45,7 @@ def write_greedy_graph(plain: Path, shape: Shape, target: Path) -> None:
     scores, places = top(graph.op("GatherElements", grouped, spread, axis=1), MOST_LISTED)
     slots = graph.op("Div", places, graph.integers(size))
     shifts = graph.op("Sub", graph.op("GatherElements", searched, slots, axis=1), slots)
-    ids = graph.op(
-        "Cast", graph.op("Add", places, graph.op("Mul", shifts, graph.integers(size))), to=onnx.TensorProto.FLOAT
-    )
+    ids = graph.op("Cast", graph.op("Add", places, graph.op("Mul", shifts, graph.integers(size))), to=_FLOAT)
     both = [graph.op("Unsqueeze", each, graph.integers(1)) for each in (ids, scores)]
     graph.node("Concat", both, [graph.output("likeliest", np.float32, ["rows", 2, MOST_LISTED])], axis=1)
     graph.save(target)

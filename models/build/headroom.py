@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from smol_lsp.models.build.forward import ForwardPass
-from smol_lsp.models.build.weights import Weights
+from smol_lsp.models.build.weights import ModelWeights
 from smol_lsp.models.errors import DoesNotFitError
 
 _LARGEST = float(np.finfo(np.float16).max)
@@ -25,7 +25,7 @@ class Divisors:
 _LEAST = Divisors(residual=8, product=32)
 
 
-def float16_divisors(weights: Weights, ids: list[int]) -> Divisors:
+def float16_divisors(weights: ModelWeights, ids: list[int]) -> Divisors:
     """The largest activations come at a prompt's first tokens, so a short one finds them."""
     forward = ForwardPass(weights, [ids])
     for index in range(weights.architecture.layers):

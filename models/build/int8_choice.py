@@ -33,13 +33,13 @@ def fastest_int8(hidden: int) -> Format:
 
 
 def _session(format: Format, features: int) -> onnxruntime.InferenceSession:
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         with Path(folder, WEIGHTS_FILE).open("wb") as file:
             graph = GraphWriter(file)
             x = graph.input("x", np.float32, [1, "tokens", features])
             for _ in range(_PRODUCTS):
-                weight = chance.standard_normal((features, features), np.float32) / np.float32(features**0.5)
+                weight = rng.standard_normal((features, features), np.float32) / np.float32(features**0.5)
                 x = format.product(graph, x, Linear(weight), np.float32)
             graph.output(x, np.float32, [1, "tokens", features])
             graph.save(Path(folder, GRAPH_FILE))

@@ -37,7 +37,7 @@ class Layer:
     down: Linear
 
 
-class Weights:
+class ModelWeights:
     def __init__(self, checkpoint: Checkpoint, architecture: Architecture) -> None:
         check_tensors(architecture, checkpoint.shapes())
         self._checkpoint = checkpoint

@@ -3,32 +3,41 @@
 import asyncio
 import json
 import platform
+import subprocess
+import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 import numpy as np
 
+from smol_lsp.inference.model.interface import Model
 from smol_lsp.inference.model.local import LocalModel
 from smol_lsp.inference.runtime.device import DEVICES
 from smol_lsp.inference.runtime.providers import default_threads
-from smol_lsp.server.measure.busy import busy_processes
 from smol_lsp.server.measure.client import ready_client
 from smol_lsp.server.measure.corpus import SourceFile, read_files
 from smol_lsp.server.measure.rates import DECODE_STEPS, memory_bandwidth, model_rates, weight_bytes
-from smol_lsp.server.measure.report import print_rows, setup_of
 from smol_lsp.server.measure.suggesters import LlamaServer, OurServer
 from smol_lsp.server.measure.typist import REST_SECONDS, Tally, choose_passages, retype
 from smol_lsp.server.settings.schema import Settings
-from smol_lsp.server.terminal import err, load_with_progress, out
+from smol_lsp.server.terminal import err, load_with_progress, out, print_rows, setup_of
 
 _SCENARIOS = ("forward", "mixed", "hurried")
 _RATE_ROUNDS = 3
 _US, _PEER = "smol-lsp", "llama-server"
+# It ends by itself when its parent does, as that closes its input.
+_SPINNING = """
+import sys, threading
+def spin():
+    while True: pass
+threading.Thread(target=spin, daemon=True).start()
+sys.stdin.read()
+"""
 _COLUMNS = {
     "scenario": ("scenario", "{}"),
     "server": ("server", "{}"),
@@ -64,7 +73,10 @@ def run(arguments: Namespace, settings: Settings) -> int:
 
 
 async def _measure(arguments: Namespace, settings: Settings, files: Sequence[SourceFile]) -> dict[str, Any]:
-    report = await _raw_speed(settings, files, arguments.peer)
+    model = load_with_progress(settings.model_config())
+    peer = LlamaServer(arguments.peer, model.context_tokens) if arguments.peer else None
+    report = await _raw_speed(model, settings, files, peer)
+    del model
     # Fixed, so that every scenario and the peer have the same budget.
     settings = replace(settings, context_tokens=report["contextTokens"])
     rows = report["typing"] = []
@@ -72,34 +84,37 @@ async def _measure(arguments: Namespace, settings: Settings, files: Sequence[Sou
         passages = choose_passages(files, arguments.lines, scenario == "mixed", arguments.seed)
         manner = scenario != "mixed", scenario not in ("hurried", "busy"), arguments.seed
         err.print(f"Typing: {scenario}")
-        others = partial(busy_processes, default_threads() if scenario == "busy" else 0)
-        async with ready_client(settings) as client:
-            ours, loading_seconds = OurServer(client), client.cpu_seconds()
-            with others():
+        async with ready_client(settings, arguments.without) as client:
+            ours, loading_seconds = OurServer(client, arguments.delay / 1000), sum(client.process.cpu_times()[:2])
+            with _busy_cores(scenario):
                 tally = await retype(ours, passages, *manner)
-            costs = {"peakMiB": ours.peak_bytes / 2**20}
-            costs["cpuSecondsPerKey"] = (client.cpu_seconds() - loading_seconds) / tally.requests
+            cpu_seconds = sum(client.process.cpu_times()[:2]) - loading_seconds
+        costs = {"peakMiB": ours.peak_bytes / 2**20, "cpuSecondsPerKey": cpu_seconds / tally.requests}
         rows.append({"scenario": scenario, "server": _US, **_summary(tally), **costs})
-        if arguments.peer:
-            peer = LlamaServer(arguments.peer, report["contextTokens"])
-            with others():
+        if peer:
+            with _busy_cores(scenario):
                 rows.append({"scenario": scenario, "server": _PEER, **_summary(await retype(peer, passages, *manner))})
-            await peer.close()
     return report
 
 
-async def _raw_speed(settings: Settings, files: Sequence[SourceFile], peer_url: str | None) -> dict[str, Any]:
-    model = load_with_progress(settings.model_config())
+def _busy_cores(scenario: str) -> ExitStack:
+    stack = ExitStack()
+    for _ in range(default_threads() if scenario == "busy" else 0):
+        stack.enter_context(subprocess.Popen([sys.executable, "-I", "-c", _SPINNING], stdin=subprocess.PIPE))
+    return stack
+
+
+async def _raw_speed(
+    model: Model, settings: Settings, files: Sequence[SourceFile], peer: LlamaServer | None
+) -> dict[str, Any]:
     tokens = model.tokenizer.encode("".join(file.text for file in files)[:200_000])[: model.context_tokens]
     samples: dict[str, list[tuple[float, float]]] = {}
     # Taking turns gives both the same share of a noisy machine's moods.
     for _ in range(_RATE_ROUNDS):
         if isinstance(model, LocalModel):
             samples.setdefault(_US, []).append(model_rates(model, tokens))
-        if peer_url:
-            peer = LlamaServer(peer_url, model.context_tokens)
+        if peer:
             samples.setdefault(_PEER, []).append(await peer.rates(tokens, DECODE_STEPS))
-            await peer.close()
     floor = None
     if isinstance(model, LocalModel) and DEVICES[model.device].is_host:
         bytes_a_second = memory_bandwidth(settings.threads or default_threads())
@@ -123,11 +138,10 @@ def _summary(tally: Tally) -> dict[str, object]:
     def percentile(share: int, seconds: Sequence[float]) -> float | None:
         return float(np.percentile(seconds, share) * 1000) if seconds else None
 
-    waits = [seconds for _, seconds in tally.answers]
-    computed = [seconds for answer, seconds in tally.answers if answer.is_computed]
-    suggested = [seconds for answer, seconds in tally.answers if answer.is_computed and answer.text]
-    typed_through = [seconds for answer, seconds in tally.answers if not answer.is_computed]
-    prompt_tokens = sum(answer.prompt_tokens for answer, _ in tally.answers)
+    waits = [answer.seconds for answer in tally.answers]
+    suggested = [answer.seconds for answer in tally.answers if answer.prompt_tokens and answer.text]
+    typed_through = [answer.seconds for answer in tally.answers if not answer.prompt_tokens]
+    prompt_tokens = sum(answer.prompt_tokens for answer in tally.answers)
     # With requests missed, the answered ones are the fast ones, and their waits would flatter.
     complete = waits if len(waits) == tally.requests else []
     return {
@@ -138,8 +152,8 @@ def _summary(tally: Tally) -> dict[str, object]:
         "beforeNextKey": sum(seconds <= REST_SECONDS for seconds in waits) / tally.requests,
         "rightInTime": tally.right / tally.requests,
         "keystrokesSaved": 1 - tally.keys / tally.characters,
-        "tokensReused": sum(a.reused_tokens for a, _ in tally.answers) / prompt_tokens if prompt_tokens else None,
-        "computedShare": len(computed) / tally.requests,
+        "tokensReused": sum(a.reused_tokens for a in tally.answers) / prompt_tokens if prompt_tokens else None,
+        "computedShare": (len(waits) - len(typed_through)) / tally.requests,
         "computedSuggestionP50Ms": percentile(50, suggested if complete else []),
         "computedSuggestionP95Ms": percentile(95, suggested if complete else []),
         "typeThroughP50Ms": percentile(50, typed_through),

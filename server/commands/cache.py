@@ -17,6 +17,6 @@ def run(arguments: Namespace, settings: Settings) -> int:
     if arguments.json:
         print(json.dumps({"folder": str(cache_folder()), "cacheBytes": cached, "modelBytes": models}))
     else:
-        out.print(f"Suggestions and KV snapshots: {size_text(cached)} in {disk_cache.folder()}")
+        out.print(f"Suggestions: {size_text(cached)} in {disk_cache.folder()}")
         out.print(f"Models: {size_text(models)} in {models_folder()}")
     return 0

@@ -15,13 +15,12 @@ from smol_lsp.inference.text.cursor import read_cursor
 from smol_lsp.inference.text.languages import language_of_file
 from smol_lsp.inference.text.verdict import settled_text
 from smol_lsp.models.errors import SmolError
-from smol_lsp.server import prompt_view
+from smol_lsp.server import prompt_view, reasons
 from smol_lsp.server.command_query import query_in
-from smol_lsp.server.keystroke.outcome import Reason
 from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.terminal import err, load_with_progress, printable
 from smol_lsp.server.text_files import MOST_DOCUMENT_BYTES, decode, read_text
-from smol_lsp.server.workspace.workspace import Workspace
+from smol_lsp.server.workspace import Workspace
 
 _STANDARD_INPUT = "stdin:"
 
@@ -29,7 +28,7 @@ _STANDARD_INPUT = "stdin:"
 def run(arguments: Namespace, settings: Settings) -> int:
     query = _read_query(arguments.place, arguments.path, arguments.language, settings)
     started = time.perf_counter()
-    engine = Engine(load_with_progress(settings.model_config()), settings.disk_cache)
+    engine = Engine(load_with_progress(settings.model_config()))
     load_seconds = time.perf_counter() - started
     cursor, printed = read_cursor(query), ""
 
@@ -43,8 +42,6 @@ def run(arguments: Namespace, settings: Settings) -> int:
         show(settled_text(cursor, pieces))
 
     completion = engine.complete(query, CancelFlag(), stream)
-    engine.save_answer(query)
-    engine.close()
     prompt = prompt_view.as_json(completion.prompt)
     suggestion, usage = next(iter(completion.suggestions), None), completion.usage
     if arguments.json:
@@ -52,7 +49,7 @@ def run(arguments: Namespace, settings: Settings) -> int:
             "text": suggestion.text if suggestion else "",
             "replaces": suggestion.replaces if suggestion else 0,
             "confidence": suggestion.confidence if suggestion else None,
-            "reason": Reason.of(completion).code,
+            "reason": reasons.OF_COMPLETION[completion.silence].code,
             "model": settings.model,
             "device": engine.model.device,
             "precision": engine.model.precision,
@@ -67,7 +64,7 @@ def run(arguments: Namespace, settings: Settings) -> int:
     elif suggestion:
         show(suggestion.text + "\n")
     else:
-        err.print(f"No suggestion. {Reason.of(completion).message}")
+        err.print(f"No suggestion. {reasons.OF_COMPLETION[completion.silence].message}")
     if arguments.show_prompt and not arguments.json:
         err.print(printable(prompt_view.as_text(prompt)))
     return 0

@@ -101,7 +101,7 @@ def _model(settings: Settings) -> Iterator[Finding]:
         # Imported here, as a broken runtime is one of the things to report.
         from smol_lsp.inference.completion.engine import Engine
         from smol_lsp.inference.loading.loader import load
-        from smol_lsp.inference.loading.upkeep import discard_if_damaged
+        from smol_lsp.inference.loading.maintenance import discard_if_damaged
     except (ImportError, OSError, AttributeError) as error:
         fix = "" if known_cause(error) else " Reinstall smol-lsp in a fresh environment."
         yield Finding("runtime", "problem", describe(error) + fix)
@@ -139,16 +139,16 @@ def _model(settings: Settings) -> Iterator[Finding]:
 
 
 def _bundle(bundle: Bundle, model: str) -> Iterator[Finding]:
-    from smol_lsp.inference.loading.findings import read_findings
+    from smol_lsp.inference.loading.device_timings import read_timings
 
     yield Finding(
         "bundle", "ok", f"Its checksums hold. The model takes {size_text(size_on_disk(bundle.folder.parent))}."
     )
     if bundle.can_be_improved:
         yield Finding("bundle", "note", f"`smol-lsp models trim {model}` makes it faster, and half the size.")
-    findings = read_findings(bundle.folder.parent)
-    if findings.cpu:
-        yield Finding("speed", "ok", findings.describe())
+    timings = read_timings(bundle.folder.parent)
+    if timings.cpu:
+        yield Finding("speed", "ok", timings.describe())
 
 
 def _unused_gpus() -> Iterator[Finding]:

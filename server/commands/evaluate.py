@@ -1,20 +1,21 @@
 """`smol-lsp eval PATH...`"""
 
 import json
+import os
 from argparse import Namespace
 from collections import defaultdict
-from contextlib import nullcontext
 from dataclasses import replace
+from itertools import product
+from pathlib import Path
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.completion.engine import Engine
-from smol_lsp.inference.query import Completion, Options
+from smol_lsp.inference.query import Completion, Multiline
+from smol_lsp.server.measure.ablation import without
 from smol_lsp.server.measure.corpus import read_files
-from smol_lsp.server.measure.report import print_rows, setup_of
-from smol_lsp.server.measure.scores import Score, score, summarize
 from smol_lsp.server.measure.tasks import Task, humaneval_tasks, is_humaneval, source_tasks, with_stale_suffix
 from smol_lsp.server.settings.schema import Settings
-from smol_lsp.server.terminal import load_with_progress, out, progress_bars
+from smol_lsp.server.terminal import load_with_progress, out, print_rows, progress_bars, setup_of
 
 _DEFAULT_CURSORS = 600
 _COLUMNS = {
@@ -31,23 +32,25 @@ _COLUMNS = {
 
 
 def run(arguments: Namespace, settings: Settings) -> int:
-    tasks = _tasks(arguments, settings)
-    scores: defaultdict[tuple[str, float, str], list[Score]] = defaultdict(list)
-    options = replace(settings.options(gated=True), without=frozenset(arguments.without))
-    with arguments.details.open("w", encoding="utf-8") if arguments.details else nullcontext() as details:
+    scores: defaultdict[tuple[str, float, str], list[dict[str, float]]] = defaultdict(list)
+    options = settings.options(gated=True)
+    with without(arguments.without), Path(arguments.details or os.devnull).open("w", encoding="utf-8") as details:
+        tasks = _tasks(arguments, settings)
         engine = Engine(load_with_progress(settings.model_config()))
         with progress_bars() as bars:
-            for task in bars.track(tasks, description="evaluating"):
-                # The gated run replays the other's predictions, so it costs almost nothing.
-                for gate in sorted({0.0, options.min_confidence}):
-                    completion = answer(engine, task, replace(options, min_confidence=gate))
-                    result = score(task, next(iter(completion.suggestions), None))
-                    for language in ("all", task.query.language):
-                        scores[task.mode, gate, language].append(result)
-                    if details:
-                        print(json.dumps(_detail(task, gate, completion, result)), file=details)
+            # The gated run replays the other's predictions, so it costs almost nothing.
+            for task, gate in bars.track(
+                list(product(tasks, sorted({0.0, options.min_confidence}))), description="evaluating"
+            ):
+                multiline: Multiline = "always" if "\n" in task.truth.strip() else "never"
+                query = replace(task.query, options=replace(options, min_confidence=gate, multiline=multiline))
+                completion = engine.complete(query, CancelFlag())
+                score = task.score(next(iter(completion.suggestions), None))
+                for language in ("all", task.query.language):
+                    scores[task.mode, gate, language].append(score)
+                print(json.dumps(_detail(task, gate, completion, score)), file=details)
     rows = [
-        {"mode": mode, "minConfidence": gate, "language": language, **summarize(group)}
+        {"mode": mode, "minConfidence": gate, "language": language, **_summary(group)}
         for (mode, gate, language), group in sorted(scores.items())
     ]
     model = engine.model
@@ -59,9 +62,10 @@ def run(arguments: Namespace, settings: Settings) -> int:
     return 0
 
 
-def answer(engine: Engine, task: Task, options: Options) -> Completion:
-    options = replace(options, multiline="always" if "\n" in task.truth.strip() else "never")
-    return engine.complete(replace(task.query, options=options), CancelFlag())
+def _summary(scores: list[dict[str, float]]) -> dict[str, float]:
+    sums = {name: sum(score[name] for score in scores) for name in scores[0]}
+    shares = {name: sums[name] / len(scores) for name in ("exactMatch", "editSimilarity", "shown")}
+    return {"cursors": len(scores), **sums, **shares, "right": sums["right"] / max(sums["shown"], 1)}
 
 
 def _tasks(arguments: Namespace, settings: Settings) -> list[Task]:
@@ -77,7 +81,7 @@ def _tasks(arguments: Namespace, settings: Settings) -> list[Task]:
     return [with_stale_suffix(task, arguments.stale_lines) for task in tasks]
 
 
-def _detail(task: Task, gate: float, completion: Completion, result: Score) -> dict[str, object]:
+def _detail(task: Task, gate: float, completion: Completion, score: dict[str, float]) -> dict[str, object]:
     return {
         "task": task.name,
         "mode": task.mode,
@@ -85,7 +89,7 @@ def _detail(task: Task, gate: float, completion: Completion, result: Score) -> d
         "typed": task.query.before.rpartition("\n")[2],
         "truth": task.truth,
         "suggestion": completion.suggestions[0].text if completion.suggestions else None,
-        "exact": result.is_exact,
-        "right": result.is_right,
+        "exact": score["exactMatch"],
+        "right": score["right"],
         "pieces": [(piece.text, round(piece.probability, 4)) for piece in completion.pieces],
     }

@@ -11,7 +11,7 @@ from smol_lsp.models.home import size_on_disk
 from smol_lsp.models.inventory import Stored, stored_for, stored_models
 from smol_lsp.models.sources.locate import locate
 from smol_lsp.server.settings.schema import Settings
-from smol_lsp.server.terminal import model_progress, out, print_table, printable, size_text
+from smol_lsp.server.terminal import model_progress, out, print_rows, printable, size_text
 
 
 def run(arguments: Namespace, settings: Settings) -> int:
@@ -77,11 +77,14 @@ def _list(as_json: bool) -> None:
     if as_json:
         print(json.dumps(rows))
         return
-    lines = []
     for row in rows:
-        size = size_text(row["bytes"]) if row["bytes"] else ""
-        lines.append([printable(row["name"]), row["licence"], size, ", ".join(row["built"])])
-    print_table(["model", "licence", "on disk", "built"], lines)
+        row.update(
+            name=printable(row["name"]),
+            bytes=size_text(row["bytes"]) if row["bytes"] else "",
+            built=", ".join(row["built"]),
+        )
+    headings = {"name": "model", "licence": "licence", "bytes": "on disk", "built": "built"}
+    print_rows({key: (heading, "{}") for key, heading in headings.items()}, rows)
 
 
 def _row(name: str, licence: str | None, stored: list[Stored]) -> dict[str, Any]:

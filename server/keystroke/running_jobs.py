@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from smol_lsp.inference.backend import Backend, Job, Priority
 from smol_lsp.inference.query import Completion, Query
+from smol_lsp.inference.worker import Job, Priority, Worker
 
 
 @dataclass(frozen=True)
@@ -20,19 +20,21 @@ class Running:
 
 
 class RunningJobs:
-    def __init__(self, backend: Backend, give_way_until: Callable[[threading.Event], None]) -> None:
-        self._backend = backend
+    def __init__(self, worker: Worker, give_way_until: Callable[[threading.Event], None]) -> None:
+        self._worker = worker
         self._give_way_until = give_way_until
         self._by_uri: dict[str, Running] = {}
 
     def start(self, query: Query, priority: Priority) -> Running:
         """Joins the document's job if that has the same question, and else supersedes it."""
         running = self._by_uri.get(query.document)
-        if running and running.query == query and self._backend.promote(running.job):
+        if running and running.query == query and not running.job.cancel.is_set():
+            self._worker.promote(running.job, Priority.REQUEST)
             return running
         self.stop(query.document)
         loop = asyncio.get_running_loop()
-        running = Running(query, time.monotonic(), self._backend.submit(query, priority), loop.create_future())
+        job = Job(priority, lambda engine, cancel: engine.complete(query, cancel), query.invoked)
+        running = Running(query, time.monotonic(), self._worker.submit(job), loop.create_future())
         self._by_uri[query.document] = running
         answered = threading.Event()
         self._give_way_until(answered)
@@ -40,18 +42,14 @@ class RunningJobs:
         running.job.result.add_done_callback(lambda _: loop.call_soon_threadsafe(_finished, running))
         return running
 
-    def stop(self, uri: str, only: Running | None = None) -> None:
-        running = self._by_uri.get(uri)
-        if running is None or (only and running is not only):
-            return
-        del self._by_uri[uri]
-        if not running.completion.done():
-            running.job.cancel.set()
-            running.completion.set_result(None)
-
-    def stop_all(self) -> None:
-        for uri in list(self._by_uri):
-            self.stop(uri)
+    def stop(self, uri: str | None, only: Running | None = None) -> None:
+        """With no URI, in every document."""
+        for document, running in list(self._by_uri.items()):
+            if uri in (None, document) and (only is None or only is running):
+                del self._by_uri[document]
+                if not running.completion.done():
+                    running.job.cancel.set()
+                    running.completion.set_result(None)
 
 
 def _finished(running: Running) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from smol_lsp.inference.query import Completion, Piece, PromptPart, Query, Suggestion
+from smol_lsp.inference.query import Completion, Piece, Query, Suggestion
 from smol_lsp.inference.text.cursor import Cursor
 from smol_lsp.inference.text.prompt import following
 from smol_lsp.inference.text.verdict import judge
@@ -15,20 +15,18 @@ _LEAST_CHANCE = 1e-9
 
 
 class _Setting(NamedTuple):
-    """What an answer depends on, besides the text before the cursor and its passages."""
+    """What an answer depends on, besides the text before the cursor and its sources."""
 
     document: str
     lead_in: str
     following: str
-    other_files: int
 
 
 @dataclass
 class _Answer:
     setting: _Setting
     before: str
-    prompt: tuple[PromptPart, ...]
-    pieces: tuple[Piece, ...]
+    made: Completion
     # How much of the pieces' text the user has been shown.
     shown: int
     # The last suggestion made from them, and the cursor's line then.
@@ -45,19 +43,16 @@ class TypeThroughCache:
         shown = len(completion.suggestions[0].text) if completion.suggestions else 0
         stored = next((answer for answer in self._valid(query) if answer.before == query.before), None)
         if stored is None:
-            self._answers.appendleft(
-                _Answer(_setting(query), query.before, completion.prompt, completion.pieces, shown)
-            )
-        elif shown or _text(completion.pieces).startswith(_text(stored.pieces)):
-            stored.prompt = completion.prompt
-            stored.pieces = completion.pieces
+            self._answers.appendleft(_Answer(_setting(query), query.before, completion, shown))
+        elif shown or _text(completion.pieces).startswith(_text(stored.made.pieces)):
+            stored.made = completion
             stored.shown = max(shown, stored.shown)
 
     def find(self, cursor: Cursor) -> Completion | None:
         query = cursor.query
         for answer in self._valid(query):
             typed = query.before[len(answer.before) :]
-            text = _text(answer.pieces)
+            text = _text(answer.made.pieces)
             if len(typed) < len(text) and text.startswith(typed) and (completion := _rest_of(answer, typed, cursor)):
                 return completion
         return None
@@ -70,14 +65,14 @@ class TypeThroughCache:
         setting = _setting(query)
         for answer in self._answers:
             fits = answer.setting == setting and query.before.startswith(answer.before)
-            if fits and query.sources.still_hold(answer.prompt):
+            if fits and query.sources.still_hold(answer.made.prompt, answer.made.ranked_by):
                 yield answer
 
 
 def _rest_of(answer: _Answer, typed: str, cursor: Cursor) -> Completion | None:
     """None where the model might now say more, or something else."""
     options = cursor.query.options
-    pieces, are_chances_unknown = _after(answer.pieces, len(typed))
+    pieces, are_chances_unknown = _after(answer.made.pieces, len(typed))
     verdict = judge(cursor, pieces[: options.max_tokens], options.min_confidence)
     if verdict.suggestion:
         is_on_screen = len(typed) < answer.shown
@@ -94,16 +89,16 @@ def _rest_of(answer: _Answer, typed: str, cursor: Cursor) -> Completion | None:
             suggestion = answer.last[1]
         answer.last = (typed, cursor.rest), suggestion
         answer.shown = max(answer.shown, len(typed) + len(suggestion.text))
-        return Completion((suggestion,), pieces=pieces, prompt=answer.prompt)
+        return Completion((suggestion,), pieces=pieces, prompt=answer.made.prompt)
     # On a blank line, the model is asked for more than a blank.
     may_differ = typed and (are_chances_unknown or cursor.on_blank_line)
     if may_differ or not verdict.is_final:
         return None
-    return Completion(silence=verdict.silence, pieces=pieces, prompt=answer.prompt)
+    return Completion(silence=verdict.silence, pieces=pieces, prompt=answer.made.prompt)
 
 
 def _setting(query: Query) -> _Setting:
-    return _Setting(query.document, query.lead_in, following(query), query.evidence.project_checksum)
+    return _Setting(query.document, query.lead_in, following(query))
 
 
 def _text(pieces: tuple[Piece, ...]) -> str:

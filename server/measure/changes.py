@@ -3,17 +3,18 @@
 import random
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from smol_lsp.inference.text.languages import language_named, language_of_file
 from smol_lsp.models.errors import SmolError
+from smol_lsp.server.index.files import LARGEST_FILE_BYTES
 from smol_lsp.server.measure.corpus import LONGEST_LINE
-from smol_lsp.server.measure.history import Commit, History, Hunk
+from smol_lsp.server.measure.repository import Commit, Hunk, Repository
 from smol_lsp.server.measure.typist import keys_for
+from smol_lsp.server.permission.secrets import holds_private_key
 from smol_lsp.server.text_files import decode
-from smol_lsp.server.workspace.crawl import LARGEST_FILE_BYTES
-from smol_lsp.server.workspace.secrets import holds_private_key
 
 _TYPED_LINES = 12
 # Each commit gives this many in turn, so that a large one can't outweigh the rest of a small sample.
@@ -72,20 +73,22 @@ class Change:
 MayRead = Callable[[PurePosixPath], bool]
 
 
-def choose_changes(history: History, since: str | None, characters: int, seed: int, may_read: MayRead) -> list[Change]:
+def choose_changes(
+    repository: Repository, since: str | None, characters: int, seed: int, may_read: MayRead
+) -> list[Change]:
     """Seeded passages with at least this much to type, or all that there are. The oldest commit first."""
-    chance = random.Random(seed)
-    commits = history.commits(since)
-    chance.shuffle(commits)
+    rng = random.Random(seed)
+    commits = repository.commits(since)
+    rng.shuffle(commits)
     waiting: deque[Commit | Change] = deque(commits)
     chosen: dict[int, Change] = {}
     while waiting and characters > 0:
         change = waiting.popleft()
         if isinstance(change, Commit):
-            change = Change(change, tuple(file_changes(history, change, may_read)))
+            change = Change(change, tuple(file_changes(repository, change, may_read)))
         additions = ((file.path, hunk, file.addition(hunk)) for file in change.files for hunk in file.hunks)
         left = [(path, hunk, added) for path, hunk, added in additions if added and (path, hunk) not in change.typed]
-        for path, hunk, added in chance.sample(left, min(len(left), _PASSAGES_A_TURN)):
+        for path, hunk, added in rng.sample(left, min(len(left), _PASSAGES_A_TURN)):
             change.typed.add((path, hunk))
             change.characters += keys_for(added.typed)
             characters -= keys_for(added.typed)
@@ -93,12 +96,12 @@ def choose_changes(history: History, since: str | None, characters: int, seed: i
         if len(left) > _PASSAGES_A_TURN:
             waiting.append(change)
     if not chosen:
-        raise SmolError(f"No commit in {history.folder}{f' since {since}' if since else ''} adds code to type.")
+        raise SmolError(f"No commit in {repository.folder}{f' since {since}' if since else ''} adds code to type.")
     return [chosen[number] for number in sorted(chosen)]
 
 
-def file_changes(history: History, commit: Commit, may_read: MayRead) -> Iterator[FileChange]:
-    old, new = history.changed_files(commit)
+def file_changes(repository: Repository, commit: Commit, may_read: MayRead) -> Iterator[FileChange]:
+    old, new = repository.changed_files(commit)
     changed = [path for path, blob in new.items() if old.get(path) != blob]
     # A moved file would count as typed from nothing.
     moved_names = {path.name for path in old if path not in new}
@@ -107,27 +110,25 @@ def file_changes(history: History, commit: Commit, may_read: MayRead) -> Iterato
         is_moved = path not in old and path.name in moved_names
         if not language or language_named(language).is_prose or is_moved or not may_read(path):
             continue
-        blobs = [files[path] for files in (old, new) if path in files]
-        try:
-            *old_text, new_text = map(_text, history.contents(blobs))
-        except _NotTypedError:
-            continue
-        yield FileChange(path, language, next(iter(old_text), None), new_text, tuple(history.hunks(commit, path)))
+        *old_text, new_text = (_text(repository.content(files[path])) for files in (old, new) if path in files)
+        if new_text is not None and None not in old_text:
+            yield FileChange(
+                path, language, next(iter(old_text), None), new_text, tuple(repository.hunks(commit, path))
+            )
 
 
-class _NotTypedError(Exception):
-    pass
-
-
-def _text(content: bytes) -> str:
-    try:
+def _text(content: bytes) -> str | None:
+    """None where no person typed it."""
+    with suppress(SmolError):
         text = decode(content, "")
-    except SmolError:
-        raise _NotTypedError from None
-    # Git's lines end only at LF.
-    if len(content) > LARGEST_FILE_BYTES or text.count("\n") != content.count(b"\n") or holds_private_key(text):
-        raise _NotTypedError
-    return text
+        # Git's lines end only at LF.
+        if (
+            len(content) <= LARGEST_FILE_BYTES
+            and text.count("\n") == content.count(b"\n")
+            and not holds_private_key(text)
+        ):
+            return text
+    return None
 
 
 def ended_lines(text: str) -> list[str]:

@@ -1,16 +1,18 @@
 """A minimal editor that drives `smol-lsp --stdio` over the real protocol."""
 
 import asyncio
-import json
 import os
 import sys
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import psutil
+from lsprotocol.converters import get_converter
+from pygls.client import JsonRPCClient
+from rapidfuzz.distance import Postfix, Prefix
 
 from smol_lsp.models.errors import SmolError
 from smol_lsp.server.settings.schema import Settings, as_json
@@ -18,134 +20,115 @@ from smol_lsp.server.settings.schema import Settings, as_json
 _AUTOMATIC, _INVOKED = 2, 1
 
 
-class Client:
-    def __init__(self, process: asyncio.subprocess.Process) -> None:
-        self.process = process
-        self.status: dict[str, Any] = {}
+class Client(JsonRPCClient):
+    """Messages are plain JSON, and places are offsets into `texts`."""
+
+    process: psutil.Process
+
+    def __init__(self) -> None:
+        super().__init__(converter_factory=get_converter)
+        self.texts: dict[str, str] = {}
         # Set by `smol/suggestionGrew`.
         self.has_grown = False
-        self._status_changed = asyncio.Event()
-        self._replies: dict[int, asyncio.Future[Any]] = {}
-        self._last_id = self._version = 0
-        self._reader = asyncio.ensure_future(self._read())
+        self._status: dict[str, Any] = {}
+        self.feature("smol/status")(lambda status: self._status.update(status))
+        self.feature("smol/suggestionGrew")(lambda _: setattr(self, "has_grown", True))
 
-    @classmethod
     async def start(
-        cls, settings: Mapping[str, object], folder: Path | None = None, is_like_ours: bool = False
+        self, settings: Mapping[str, object], folder: Path | None = None, without: Sequence[str] = ()
     ) -> "Client":
-        """With `is_like_ours`, it takes what only this project's own clients do."""
-        pipe = asyncio.subprocess.PIPE
-        command = sys.executable, "-m", "smol_lsp.server", "--stdio"
-        client = cls(await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe))
+        """With a workspace folder, it also takes what only this project's own clients do."""
+        program = ("smol_lsp.server.measure.ablation", *without) if without else ("smol_lsp.server", "--stdio")
+        await self.start_io(sys.executable, "-m", *program)
+        assert self._server and self._server.stderr
+        self.process = psutil.Process(self._server.pid)
+        self._async_tasks.append(asyncio.ensure_future(_pass_on(self._server.stderr)))
         capabilities = {
             "general": {"positionEncodings": ["utf-32"]},
             "textDocument": {"inlineCompletion": {}},
-            "experimental": {"smol": dict.fromkeys(("closePairs", "growth", "nextEdits"), is_like_ours)},
+            "experimental": {"smol": dict.fromkeys(("closePairs", "growth", "nextEdits"), folder is not None)},
         }
         params = {"processId": os.getpid(), "capabilities": capabilities, "initializationOptions": settings}
-        await client.request("initialize", params | {"rootUri": folder.as_uri() if folder else None})
-        client.notify("initialized", {})
-        return client
+        await self.request("initialize", params | {"rootUri": folder and folder.as_uri()})
+        self.protocol.notify("initialized", {})
+        return self
 
     async def close(self) -> None:
-        if self.process.returncode is None:
-            await self.request("shutdown", None)
-            self.notify("exit", None)
-        await self.process.wait()
-        await self._reader
+        self.protocol.notify("exit")
+        await self.stop()  # type: ignore[no-untyped-call]
+
+    def request(self, method: str, params: object = None) -> asyncio.Future[Any]:
+        """It is sent at once, and goes on if the future is cancelled."""
+        if self.stopped:
+            raise SmolError("The server stopped. Run `smol-lsp doctor`.")
+        return asyncio.shield(self.protocol.send_request_async(method, params))
 
     async def until(self, state: str) -> None:
-        while self.status.get("state") != state:
-            if self.status.get("state") == "error":
-                raise SmolError(self.status["message"])
-            self._status_changed.clear()
-            await self._status_changed.wait()
+        while self._status.get("state") != state:
+            if self._status.get("state") == "error":
+                raise SmolError(self._status["message"])
+            await asyncio.gather(self.request("smol/models"), asyncio.sleep(0.02))
 
-    async def until_idle(self) -> None:
-        await asyncio.shield(self.request("smol/idle", None))
-
-    def resident_bytes(self) -> int:
-        return int(psutil.Process(self.process.pid).memory_info().rss)
-
-    def cpu_seconds(self) -> float:
-        times = psutil.Process(self.process.pid).cpu_times()
-        return float(times.user + times.system)
+    async def rest(self, seconds: float | None = None) -> None:
+        """It ends early once the server has nothing left to do."""
+        await asyncio.wait([self.request("smol/idle")], timeout=seconds)
 
     def open(self, uri: str, language: str, text: str) -> None:
-        document = {"uri": uri, "languageId": language, "version": self._version, "text": text}
-        self.notify("textDocument/didOpen", {"textDocument": document})
+        self.texts[uri] = text
+        self.tell("didOpen", uri, {"languageId": language, "text": text})
 
-    def edit(self, uri: str, start: tuple[int, int], end: tuple[int, int], text: str) -> None:
-        self._version += 1
-        change = {"range": {"start": _position(start), "end": _position(end)}, "text": text}
-        document = {"uri": uri, "version": self._version}
-        self.notify("textDocument/didChange", {"textDocument": document, "contentChanges": [change]})
+    def close_all(self) -> None:
+        while self.texts:
+            self.tell("didClose", self.texts.popitem()[0])
 
-    def complete(self, uri: str, cursor: tuple[int, int], invoked: bool = False) -> asyncio.Future[Any]:
-        context = {"triggerKind": _INVOKED if invoked else _AUTOMATIC}
-        params = {"textDocument": {"uri": uri}, "position": _position(cursor), "context": context}
-        return self.request("textDocument/inlineCompletion", params)
+    def set(self, uri: str, text: str, cursor: int | None = None) -> None:
+        """As one edit, which starts no later than the cursor."""
+        old = self.texts[uri]
+        start = Prefix.similarity(old, text[:cursor])
+        kept = Postfix.similarity(old[start:], text[start:])
+        if old != text:
+            self.replace(uri, start, len(old) - kept, text[start : len(text) - kept])
 
-    async def next_edits(self, uri: str, cursor: tuple[int, int]) -> list[dict[str, Any]]:
-        params = {"textDocument": {"uri": uri}, "position": _position(cursor)}
-        edits: list[dict[str, Any]] = (await self.request("textDocument/copilotInlineEdit", params))["edits"]
-        return edits
+    def replace(self, uri: str, start: int, end: int, text: str) -> None:
+        old = self.texts[uri]
+        self.texts[uri] = old[:start] + text + old[end:]
+        span = {"start": position_of(old, start), "end": position_of(old, end)}
+        self.tell("didChange", uri, contentChanges=[{"range": span, "text": text}])
 
-    def cancel_last(self) -> None:
-        self.notify("$/cancelRequest", {"id": self._last_id})
+    def tell(self, event: str, uri: str, document: Mapping[str, object] | None = None, **params: object) -> None:
+        self.protocol.notify(
+            f"textDocument/{event}", {"textDocument": {"uri": uri, "version": 0, **(document or {})}, **params}
+        )
 
-    def request(self, method: str, params: object) -> asyncio.Future[Any]:
-        """The future's result is None where the reply is an error."""
-        self._last_id += 1
-        reply = self._replies[self._last_id] = asyncio.get_running_loop().create_future()
-        self._send({"id": self._last_id, "method": method, "params": params})
-        return reply
+    def ask(self, uri: str, cursor: int, what: str = "inlineCompletion", invoked: bool = False) -> asyncio.Future[Any]:
+        params = {"textDocument": {"uri": uri}, "position": position_of(self.texts[uri], cursor)}
+        return self.request(
+            f"textDocument/{what}", params | {"context": {"triggerKind": _INVOKED if invoked else _AUTOMATIC}}
+        )
 
-    def notify(self, method: str, params: object) -> None:
-        self._send({"method": method, "params": params})
-
-    def _send(self, message: dict[str, object]) -> None:
-        if self._reader.done() or self.process.stdin is None:
-            raise SmolError("The server stopped. Run `smol-lsp doctor`.")
-        body = json.dumps({"jsonrpc": "2.0", **message}).encode()
-        self.process.stdin.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
-
-    async def _read(self) -> None:
-        assert self.process.stdout is not None
-        try:
-            while True:
-                header = await self.process.stdout.readuntil(b"\r\n\r\n")
-                message = json.loads(await self.process.stdout.readexactly(int(header.split()[1])))
-                if message.get("method") == "smol/status":
-                    self.status = message["params"]
-                    self._status_changed.set()
-                elif message.get("method") == "smol/suggestionGrew":
-                    self.has_grown = True
-                elif "method" not in message:
-                    # A second reply to one request finds no future, and fails loudly.
-                    self._replies.pop(message["id"]).set_result(message.get("result"))
-        except asyncio.IncompleteReadError:
-            pass
-        finally:
-            self.status = {"state": "error", "message": "The server stopped. Run `smol-lsp doctor`."}
-            self._status_changed.set()
-            for reply in self._replies.values():
-                reply.set_exception(SmolError(self.status["message"]))
+    def accept(self, item: Mapping[str, Any]) -> None:
+        self.request("workspace/executeCommand", item["command"])
 
 
 @asynccontextmanager
-async def ready_client(
-    settings: Settings, folder: Path | None = None, is_like_ours: bool = False
-) -> AsyncIterator[Client]:
+async def ready_client(settings: Settings, without: Sequence[str], folder: Path | None = None) -> AsyncIterator[Client]:
     """Its model is loaded, and no stored answer can flatter it."""
-    client = await Client.start(as_json(replace(settings, disk_cache=False)), folder, is_like_ours)
+    client = await Client().start(as_json(replace(settings, disk_cache=False)), folder, without)
     try:
-        client.open("untitled:start", "", "")
+        client.tell("didOpen", "untitled:start", {"languageId": "", "text": ""})
         await client.until("ready")
         yield client
+    except RuntimeError as error:
+        raise SmolError(f"{error}. Run `smol-lsp doctor`.") from error
     finally:
         await client.close()
 
 
-def _position(place: tuple[int, int]) -> dict[str, int]:
-    return {"line": place[0], "character": place[1]}
+def position_of(text: str, offset: int) -> dict[str, int]:
+    return {"line": text.count("\n", 0, offset), "character": offset - text.rfind("\n", 0, offset) - 1}
+
+
+async def _pass_on(log: asyncio.StreamReader) -> None:
+    """pygls leaves the server's log in a pipe, which would fill."""
+    while block := await log.read(4096):
+        print(block.decode(errors="replace"), end="", file=sys.stderr)

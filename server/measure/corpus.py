@@ -10,11 +10,11 @@ from pathlib import Path
 
 from smol_lsp.inference.text.languages import language_of_file
 from smol_lsp.models.errors import SmolError
+from smol_lsp.server.index.files import LARGEST_FILE_BYTES, SKIPPED_FOLDERS
+from smol_lsp.server.permission.permissions import Permissions, Policy
+from smol_lsp.server.permission.secrets import holds_private_key
 from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.text_files import read_text
-from smol_lsp.server.workspace.crawl import LARGEST_FILE_BYTES, SKIPPED_FOLDERS
-from smol_lsp.server.workspace.secrets import holds_private_key
-from smol_lsp.server.workspace.workspace import Workspace
 
 # Past this, a line is generated or minified rather than typed.
 LONGEST_LINE = 200
@@ -42,7 +42,7 @@ class Line:
 
 def read_files(paths: Sequence[Path], settings: Settings) -> list[SourceFile]:
     """Those that would get suggestions."""
-    workspace = Workspace(settings)
+    permissions = Permissions(Policy((), settings.exclude))
     files = []
     for given in paths:
         if not given.exists():
@@ -50,7 +50,7 @@ def read_files(paths: Sequence[Path], settings: Settings) -> list[SourceFile]:
         root = given.absolute() if given.is_dir() else given.absolute().parent
         for path in _walk(root) if given.is_dir() else [given.absolute()]:
             language = language_of_file(path.name)
-            if not language or not workspace.may_read_now(path):
+            if not language or permissions.of(path).refusal or settings.disables(language, path):
                 continue
             with suppress(SmolError, OSError):
                 if path.stat().st_size <= LARGEST_FILE_BYTES and not holds_private_key(text := read_text(path)):
@@ -69,9 +69,7 @@ def lines_of(file: SourceFile) -> list[Line]:
     return lines
 
 
-def sample_lines(
-    files: Sequence[SourceFile], count: int, chance: random.Random, first: int | None = None
-) -> list[Line]:
+def sample_lines(files: Sequence[SourceFile], count: int, rng: random.Random, first: int | None = None) -> list[Line]:
     """Languages get equal shares. Within one, every line that isn't blank is as likely."""
     by_language: defaultdict[str, list[Line]] = defaultdict(list)
     for file in files:
@@ -79,7 +77,7 @@ def sample_lines(
     pools = [lines for _, lines in sorted(by_language.items()) if lines]
     if not pools:
         raise SmolError(f"The source has no line of 1 to {LONGEST_LINE} characters.")
-    return [chance.choice(pools[index % len(pools)]) for index in range(count)]
+    return [rng.choice(pools[index % len(pools)]) for index in range(count)]
 
 
 def _walk(root: Path) -> Iterator[Path]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rapidfuzz.distance import Indel, Postfix, Prefix
 
 from smol_lsp.server.measure.changes import Change, FileChange, MayRead, ended_lines, file_changes
-from smol_lsp.server.measure.history import History
+from smol_lsp.server.measure.repository import Repository
 
 # More in one commit is mostly the work of a tool, and would outweigh the rest of a sample.
 _MOST_HUNKS = 150
@@ -87,14 +87,16 @@ def _is_on_the_way(old: list[str], new: list[str], goal: list[str]) -> bool:
     return changed > 0 and nears_its_length and Indel.distance(new, goal) == Indel.distance(old, goal) - changed
 
 
-def choose_commits(history: History, since: str | None, hunks: int, seed: int, may_read: MayRead) -> Iterator[Change]:
+def choose_commits(
+    repository: Repository, since: str | None, hunks: int, seed: int, may_read: MayRead
+) -> Iterator[Change]:
     """Seeded whole commits, until this many hunks change or delete lines."""
-    commits = history.commits(since)
+    commits = repository.commits(since)
     random.Random(seed).shuffle(commits)
     for commit in commits:
         if hunks <= 0:
             return
-        files = tuple(file_changes(history, commit, may_read))
+        files = tuple(file_changes(repository, commit, may_read))
         all_hunks = [hunk for file in files for hunk in file.hunks]
         changing = sum(bool(hunk.old) for hunk in all_hunks)
         if changing and len(all_hunks) <= _MOST_HUNKS:

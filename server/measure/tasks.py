@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from smol_lsp.inference.query import Query
+from rapidfuzz.distance import Levenshtein
+
+from smol_lsp.inference.query import Query, Suggestion
 from smol_lsp.inference.text.indentation import indentation
 from smol_lsp.inference.text.languages import language_named
 from smol_lsp.inference.text.pairs import Scanner
@@ -17,7 +19,7 @@ from smol_lsp.server.command_query import query_for_text, query_in
 from smol_lsp.server.measure.corpus import Line, SourceFile, sample_lines
 from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.text_files import decode, normalized
-from smol_lsp.server.workspace.workspace import MOST_RELATED_FILES, Workspace
+from smol_lsp.server.workspace import MOST_RELATED_FILES, Workspace
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,21 @@ class Task:
     truth: str
     # What an editor would have inserted after the cursor. The truth contains it.
     closers: str = ""
+
+    def score(self, suggestion: Suggestion | None) -> dict[str, float]:
+        text, replaces = (suggestion.text, suggestion.replaces) if suggestion else ("", 0)
+        finished, truth = (text + self.closers[replaces:]).rstrip(), self.truth
+        if self.mode == "humaneval":
+            # As that benchmark's own exact match does.
+            text, finished, truth = text.strip(), finished.strip(), truth.strip()
+        is_right = suggestion is not None and truth.startswith(text)
+        return {
+            "exactMatch": finished == truth,
+            "editSimilarity": Levenshtein.normalized_similarity(finished, truth),
+            "shown": suggestion is not None,
+            "right": is_right,
+            "charactersSaved": (len(text) - replaces) * is_right,
+        }
 
 
 def is_humaneval(path: Path) -> bool:
@@ -64,12 +81,12 @@ def humaneval_tasks(path: Path, count: int | None, seed: int) -> list[Task]:
 def source_tasks(
     files: Sequence[SourceFile], count: int, seed: int, modes: Sequence[str], first_lines: int | None = None
 ) -> list[Task]:
-    chance, tasks = random.Random(seed), []
-    for line in sample_lines(files, count, chance, first_lines):
-        column = chance.randrange(len(indentation(line.text)), len(line.text))
+    rng, tasks = random.Random(seed), []
+    for line in sample_lines(files, count, rng, first_lines):
+        column = rng.randrange(len(indentation(line.text)), len(line.text))
         # The files beside it stand in for the editor's other tabs.
         siblings = [f for f in files if f is not line.file and _are_siblings(f, line.file)]
-        tabs = chance.sample(siblings, min(len(siblings), MOST_RELATED_FILES))
+        tabs = rng.sample(siblings, min(len(siblings), MOST_RELATED_FILES))
         tasks += [_source_task(line, column, mode, tabs) for mode in modes]
     return tasks
 

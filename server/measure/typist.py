@@ -2,7 +2,8 @@
 
 import asyncio
 import random
-from collections.abc import Sequence
+import re
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -21,34 +22,27 @@ class Passage:
     """Lines that are taken out of a file, for the typist to put back."""
 
     file: SourceFile
-    start: int
-    end: int
+    before: str
+    text: str
+    after: str
 
 
 @dataclass(frozen=True)
 class Answer:
     text: str
-    # Whether the model had to run.
-    is_computed: bool
+    # From the request to its reply.
+    seconds: float
+    # 0 where the model didn't have to run.
     prompt_tokens: int = 0
     reused_tokens: int = 0
 
 
 class Suggester(Protocol):
-    def move_to(self, file: SourceFile, before: str, after: str) -> None:
-        """Makes the file's text `before + after`, with the cursor between them."""
+    async def move_to(self, passage: Passage, settles: bool) -> None:
+        """Takes the passage out of its file. With `settles`, it gives the place time to get warm."""
 
-    def type(self, text: str) -> None: ...
-
-    def backspace(self) -> None: ...
-
-    def accept(self, text: str) -> None: ...
-
-    async def suggest(self) -> tuple[Answer, float]:
-        """The answer, and the seconds from request to reply."""
-
-    async def settle(self) -> None:
-        """Gives a new position time to get warm."""
+    async def suggest(self, typed: str, was_accepted: bool) -> Answer:
+        """`typed` is all that now stands in the passage's place."""
 
 
 @dataclass
@@ -58,81 +52,65 @@ class Tally:
     requests: int = 0
     # The requests that had a right suggestion before the next key.
     right: int = 0
-    answers: list[tuple[Answer, float]] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)
     cold_waits: list[float] = field(default_factory=list)
 
 
 def choose_passages(files: Sequence[SourceFile], lines: int, jumping: bool, seed: int) -> list[Passage]:
     """When jumping, every other passage is in the file before it, and the rest are in one of three files."""
-    chance, size = random.Random(seed), _JUMPING_LINES if jumping else _WARM_LINES
+    rng, size = random.Random(seed), _JUMPING_LINES if jumping else _WARM_LINES
     long_enough = [file for file in files if len(lines_of(file)) > _FIRST_LINE + size]
     if not long_enough:
         raise SmolError(f"The benchmark needs a source file of more than {_FIRST_LINE + size} lines.")
-    tabs = chance.sample(long_enough, min(3, len(long_enough)))
+    tabs = rng.sample(long_enough, min(3, len(long_enough)))
     passages = []
     for number, done in enumerate(range(0, lines, size)):
-        file = tabs[number // 2 % len(tabs)] if jumping else chance.choice(long_enough)
+        file = tabs[number // 2 % len(tabs)] if jumping else rng.choice(long_enough)
         candidates = lines_of(file)
-        first = chance.randrange(_FIRST_LINE, len(candidates) - size)
+        first = rng.randrange(_FIRST_LINE, len(candidates) - size)
         head, last = candidates[first], candidates[first + min(size, lines - done) - 1]
-        passages.append(Passage(file, head.start + len(indentation(head.text)), last.start + len(last.text)))
+        start, end = head.start + len(indentation(head.text)), last.start + len(last.text)
+        passages.append(Passage(file, file.text[:start], file.text[start:end], file.text[end:]))
     return passages
 
 
 async def retype(suggester: Suggester, passages: Sequence[Passage], warm: bool, waits: bool, seed: int) -> Tally:
     tally = Tally()
     for passage in passages:
-        text = passage.file.text
-        suggester.move_to(passage.file, text[: passage.start], text[passage.end :])
-        if warm:
-            await suggester.settle()
-        await _retype_passage(suggester, text[passage.start : passage.end], tally, warm, waits, seed)
+        await suggester.move_to(passage, settles=warm)
+        truth, typed, is_right = passage.text, "", False
+        # Typos belong to places, not to keys, so that every suggester meets the same ones.
+        rng = random.Random(seed + len(truth))
+        typos = {index for index, char in enumerate(truth) if rng.random() < _TYPO_CHANCE and char.isalpha()}
+        tally.characters += keys_for(truth)
+        while typed != truth:
+            offered = await _ask(suggester.suggest(typed, is_right), tally, waits, is_cold=not warm and not typed)
+            is_right = bool(offered.strip()) and truth.startswith(typed + offered)
+            # A slip and its mending are not keys that a suggestion could have saved.
+            if not truth.startswith(typed):
+                typed = typed[:-1]
+            elif len(typed) in typos and not is_right:
+                typos.remove(len(typed))
+                typed += "q" if truth[len(typed)] != "q" else "w"
+            else:
+                typed += offered if is_right else next_key(truth, len(typed))
+                tally.keys += 1
+                tally.right += is_right
     return tally
 
 
-async def _retype_passage(suggester: Suggester, truth: str, tally: Tally, warm: bool, waits: bool, seed: int) -> None:
-    place, has_typo = 0, False
-    # Typos belong to places, not to keys, so that every suggester meets the same ones.
-    chance = random.Random(seed + len(truth))
-    typos = {index for index, char in enumerate(truth) if chance.random() < _TYPO_CHANCE and char.isalpha()}
-    tally.characters += keys_for(truth)
-    while place < len(truth):
-        offered = await _ask(suggester, tally, waits, is_cold=not warm and not place and not has_typo)
-        tally.keys += 1
-        if has_typo:
-            suggester.backspace()
-            has_typo = False
-            # A slip and its mending are not keys that a suggestion could have saved.
-            tally.keys -= 2
-        elif offered.strip() and truth.startswith(offered, place):
-            suggester.accept(offered)
-            tally.right += 1
-            place += len(offered)
-        elif place in typos:
-            typos.remove(place)
-            suggester.type("q" if truth[place] != "q" else "w")
-            has_typo = True
-        else:
-            key = next_key(truth, place)
-            suggester.type(key)
-            place += len(key)
-
-
-async def _ask(suggester: Suggester, tally: Tally, waits: bool, is_cold: bool) -> str:
+async def _ask(suggesting: Awaitable[Answer], tally: Tally, waits: bool, is_cold: bool) -> str:
     tally.requests += 1
-    asking = asyncio.ensure_future(suggester.suggest())
+    asking = asyncio.ensure_future(suggesting)
     if waits:
         await asking
     await asyncio.sleep(REST_SECONDS)
-    if not asking.done():
-        # The next key supersedes it, so it counts as missed.
-        asking.cancel()
+    # If it is still under way, the next key supersedes it, and it counts as missed.
+    if asking.cancel():
         return ""
-    answer, seconds = asking.result()
-    tally.answers.append((answer, seconds))
-    if is_cold:
-        tally.cold_waits.append(seconds)
-    return answer.text
+    tally.answers.append(asking.result())
+    tally.cold_waits += [asking.result().seconds] * is_cold
+    return asking.result().text
 
 
 def next_key(truth: str, place: int) -> str:
@@ -141,7 +119,4 @@ def next_key(truth: str, place: int) -> str:
 
 
 def keys_for(truth: str) -> int:
-    keys = place = 0
-    while place < len(truth):
-        keys, place = keys + 1, place + len(next_key(truth, place))
-    return keys
+    return len(re.sub(r"\n[ \t]*", "\n", truth))

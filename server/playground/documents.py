@@ -10,7 +10,7 @@ from smol_lsp.models.errors import SmolError
 from smol_lsp.server.command_query import query_in
 from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.text_files import read_text
-from smol_lsp.server.workspace.workspace import Workspace
+from smol_lsp.server.workspace import Workspace
 
 # A browser lays out the whole of a text area again at each key.
 MOST_CHARACTERS = 500_000

@@ -3,17 +3,17 @@
 import threading
 from collections.abc import Callable
 
-from smol_lsp.inference.backend import BackendState
+from smol_lsp.inference.loading.lifecycle import ModelState
 from smol_lsp.inference.query import ModelConfig
 from smol_lsp.inference.worker import Worker
 
-_OnState = Callable[[BackendState], None]
+_OnState = Callable[[ModelState], None]
 
 
 class SharedWorker(Worker):
     def __init__(self) -> None:
         self._telling = threading.Lock()
-        self._state: BackendState | None = None
+        self._state: ModelState | None = None
         self._borrower: _OnState | None = None
         self._listener: _OnState | None = None
         super().__init__(self._tell)
@@ -37,7 +37,7 @@ class SharedWorker(Worker):
         """The cache on disk is the editors'."""
         self.unload()
 
-    def _tell(self, state: BackendState) -> None:
+    def _tell(self, state: ModelState) -> None:
         with self._telling:
             self._state = state
             if self._listener:

@@ -1,12 +1,16 @@
 """Whether the machine runs on its battery, for `power: auto`."""
 
 import asyncio
+import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
 _CHECK_SECONDS = 60
+_LINUX_SUPPLIES = Path("/sys/class/power_supply")
 
 
 class Battery:
@@ -30,9 +34,11 @@ class Battery:
 
 
 def _is_discharging() -> bool:
-    try:
-        battery = psutil.sensors_battery()
-    except (OSError, AttributeError):
-        # Containers have no such files, and some systems no such call.
-        return False
-    return battery is not None and battery.power_plugged is False
+    # Containers have no such files, and some systems no such call.
+    with suppress(OSError, AttributeError):
+        if sys.platform != "linux":
+            return getattr(psutil.sensors_battery(), "power_plugged", None) is False
+        # There psutil takes any battery, though a keyboard's or a mouse's has the scope "Device".
+        supplies = (supply.read_bytes() for supply in _LINUX_SUPPLIES.glob("*/uevent"))
+        return any(b"_STATUS=Discharging" in facts and b"_SCOPE=Device" not in facts for facts in supplies)
+    return False

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 from lsprotocol import types
 
-from smol_lsp.server.keystroke.declined import PLACE_CHARACTERS
-from smol_lsp.server.text_files import normalized
-from smol_lsp.server.workspace.documents import Document, Documents
-from smol_lsp.server.workspace.text_buffer import Edit, TextBuffer
+from smol_lsp.server.documents.documents import Document, Documents
+from smol_lsp.server.documents.text_buffer import Edit, TextBuffer
 
 _LONGEST_TYPED = 500
 _AUTO_PAIRS = ("()", "[]", "{}", '""', "''", "``")
@@ -31,16 +29,6 @@ def apply_changes(
     if edit.start[0] != edit.end[0] or len(edit.text) > _LONGEST_TYPED:
         return None
     return document.last_edit - (edit.text in _AUTO_PAIRS)
-
-
-def deletion_in(document: Document, changes: Sequence[types.TextDocumentContentChangeEvent]) -> tuple[str, str] | None:
-    """Where the changes only delete: the text before that, and what goes. Call it before they are applied."""
-    change = changes[0] if len(changes) == 1 else None
-    if not isinstance(change, types.TextDocumentContentChangePartial) or change.text or document.buffer is None:
-        return None
-    start, end = offsets_of(change.range, document.buffer)
-    before = document.buffer.text(start - 8 * PLACE_CHARACTERS, start)
-    return normalized(before), normalized(document.buffer.text(start, min(end, start + _LONGEST_TYPED)))
 
 
 def offsets_of(span: types.Range, buffer: TextBuffer) -> tuple[int, int]:

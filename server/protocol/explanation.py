@@ -7,11 +7,12 @@ from typing import Any
 
 from smol_lsp.inference.query import PromptPart
 from smol_lsp.inference.text.cursor import read_cursor
-from smol_lsp.inference.text.fates import fates
-from smol_lsp.server import prompt_view
-from smol_lsp.server.keystroke.outcome import EditOutcome, EditReason, Outcome, Reason
+from smol_lsp.inference.text.piece_status import piece_statuses
+from smol_lsp.server import prompt_view, reasons
+from smol_lsp.server.keystroke.completer import Outcome
+from smol_lsp.server.keystroke.next_edits import EditOutcome
 from smol_lsp.server.protocol.status import Status, short_context
-from smol_lsp.server.workspace.workspace import Workspace
+from smol_lsp.server.workspace import Workspace
 
 _log = logging.getLogger(__name__)
 
@@ -20,8 +21,8 @@ class Explanation:
     def __init__(self, status: Status, workspace: Workspace) -> None:
         self._status = status
         self._workspace = workspace
-        self._completion: tuple[Outcome, float | None] = Outcome(Reason.NO_REQUEST), None
-        self._edit: tuple[EditOutcome, float | None] = EditOutcome(EditReason.NO_REQUEST), None
+        self._completion: tuple[Outcome, float | None] = Outcome(reasons.NO_REQUEST), None
+        self._edit: tuple[EditOutcome, float | None] = EditOutcome(reasons.NO_REQUEST), None
         self._prompt: tuple[PromptPart, ...] = ()
 
     def completed(self, outcome: Outcome, seconds: float) -> None:
@@ -63,22 +64,22 @@ class Explanation:
         outcome, _ = self._completion
         if outcome.query is None or await self._withheld(outcome.completion.prompt):
             return []
-        return [asdict(piece) for piece in fates(read_cursor(outcome.query), outcome.completion)]
+        return [asdict(piece) for piece in piece_statuses(read_cursor(outcome.query), outcome.completion)]
 
     async def _withheld(self, prompt: Iterable[PromptPart]) -> set[str]:
         """Its sources that have been closed or excluded since."""
         withheld = set()
         for uri in {part.source for part in prompt if part.source}:
             document = self._workspace.documents.get(uri)
-            if document is None or not await self._workspace.may_read(document):
+            if document is None or await self._workspace.refusal(document):
                 withheld.add(uri)
         return withheld
 
-    def _described(self, reason: Reason | EditReason, milliseconds: float | None) -> dict[str, Any]:
+    def _described(self, reason: reasons.Reason, milliseconds: float | None) -> dict[str, Any]:
         details = {
-            Reason.LOADING.name: f"Now: {self._status.state.message.rstrip('.')}.",
-            Reason.MODEL_ERROR.name: self._status.state.message,
-            Reason.NO_SETTINGS.name: self._status.settings_error,
+            reasons.LOADING: f"Now: {self._status.state.message.rstrip('.')}.",
+            reasons.MODEL_ERROR: self._status.state.message,
+            reasons.NO_SETTINGS: self._status.settings_error,
         }
-        message = f"{reason.message} {details.get(reason.name) or ''}".rstrip()
+        message = f"{reason.message} {details.get(reason) or ''}".rstrip()
         return {"reason": reason.code, "message": message, "latencyMs": milliseconds}

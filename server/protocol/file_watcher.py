@@ -8,7 +8,7 @@ from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 from smol_lsp.inference.text.languages import SUFFIXES
-from smol_lsp.server.workspace.ignore_files import IGNORE_FILES
+from smol_lsp.server.permission.disk import IGNORE_FILES
 
 _PATTERNS = (
     "**/*.{" + ",".join(suffix.removeprefix(".") for suffix in SUFFIXES) + "}",

@@ -7,9 +7,9 @@ from lsprotocol import types
 
 from smol_lsp.inference.edit_query import NextEdit
 from smol_lsp.inference.edits.words import changed_span
+from smol_lsp.server.documents.documents import Document
+from smol_lsp.server.documents.text_buffer import TextBuffer
 from smol_lsp.server.protocol.items import ACCEPTED
-from smol_lsp.server.workspace.documents import Document
-from smol_lsp.server.workspace.text_buffer import TextBuffer
 
 INLINE_EDIT = "textDocument/copilotInlineEdit"
 

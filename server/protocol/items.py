@@ -8,10 +8,10 @@ from lsprotocol import types
 
 from smol_lsp.inference.query import Query, Suggestion
 from smol_lsp.inference.text.indentation import indentation
+from smol_lsp.server.documents.documents import Place
+from smol_lsp.server.documents.text_buffer import TextBuffer
 from smol_lsp.server.keystroke.completer import accept_mark
 from smol_lsp.server.protocol.client_traits import ClientTraits
-from smol_lsp.server.workspace.text_buffer import TextBuffer
-from smol_lsp.server.workspace.workspace import Place
 
 ACCEPTED = "smol.accepted"
 _LONGEST_LABEL = 80

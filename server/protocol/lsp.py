@@ -3,23 +3,28 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 from importlib.metadata import version
+from pathlib import PurePath
 from typing import Any
 
 from cattrs import BaseValidationError
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from smol_lsp.inference.backend import Backend, BackendState
+from smol_lsp.inference.loading.lifecycle import ModelState
+from smol_lsp.inference.worker import Worker
 from smol_lsp.models import catalog
 from smol_lsp.models.home import config_file
-from smol_lsp.server.keystroke.completer import Completer, Request
-from smol_lsp.server.keystroke.next_edits import NextEdits
-from smol_lsp.server.keystroke.outcome import EditOutcome, EditReason, Outcome, Reason
+from smol_lsp.server import reasons
+from smol_lsp.server.documents.documents import Document, Place, path_of
+from smol_lsp.server.keystroke.completer import Completer, Outcome
+from smol_lsp.server.keystroke.next_edits import EditOutcome, NextEdits
+from smol_lsp.server.permission.disk import IGNORE_FILES
+from smol_lsp.server.permission.stored_answers import remove_excluded_answers
 from smol_lsp.server.protocol.battery import Battery
-from smol_lsp.server.protocol.changes import apply_changes, deletion_in, offsets_of
+from smol_lsp.server.protocol.changes import apply_changes, offsets_of
 from smol_lsp.server.protocol.client_traits import ClientTraits, read_traits
 from smol_lsp.server.protocol.configuration import Configuration
 from smol_lsp.server.protocol.explanation import Explanation
@@ -32,22 +37,21 @@ from smol_lsp.server.protocol.status import Status
 from smol_lsp.server.settings.layers import SettingsLayer
 from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.text_files import normalized
-from smol_lsp.server.workspace.documents import path_of
-from smol_lsp.server.workspace.workspace import Place, Workspace
+from smol_lsp.server.workspace import Workspace
 
 _log = logging.getLogger(__name__)
 
-MakeBackend = Callable[[Callable[[BackendState], None]], Backend]
+MakeWorker = Callable[[Callable[[ModelState], None]], Worker]
 
 
 class SmolServer(LanguageServer):
     protocol: StrictProtocol
 
-    def __init__(self, flags: Sequence[SettingsLayer], make_backend: MakeBackend) -> None:
+    def __init__(self, flags: Sequence[SettingsLayer], make_worker: MakeWorker) -> None:
         super().__init__("smol-lsp", version("smol-lsp"), protocol_cls=StrictProtocol)
         loop = asyncio.get_running_loop()
 
-        def on_state(state: BackendState) -> None:
+        def on_state(state: ModelState) -> None:
             loop.call_soon_threadsafe(self._status.update, state)
 
         self._workspace = Workspace()
@@ -55,14 +59,16 @@ class SmolServer(LanguageServer):
         self._client = ClientTraits()
         self._status = Status(self)
         self._watcher = FileWatcher(self)
-        self._backend = make_backend(on_state)
-        self._completer = Completer(self._workspace, self._backend, lambda: self._status.state)
-        self._next_edits = NextEdits(self._workspace, self._backend, lambda: self._status.state, self._completer)
+        self._worker = make_worker(on_state)
+        self._completer = Completer(self._workspace, self._worker, self._status.why_not_ready)
+        self._next_edits = NextEdits(self._workspace, self._worker, self._status.why_not_ready)
+        self._workspace.on_rules_changed = self._remove_excluded_answers
         self._configuration = Configuration(self, flags, self._apply, self._status)
         self._settings: Settings | None = None
         self._battery = Battery(lambda: self._apply(self._settings))
         self._last = Explanation(self._status, self._workspace)
         self._loading: asyncio.Task[None] | None = None
+        self._starting = asyncio.Lock()
         self.protocol.on_lost_edit = self._lose
         handlers: dict[str, Callable[[Any], object]] = {
             types.INITIALIZE: self._initialize,
@@ -92,7 +98,7 @@ class SmolServer(LanguageServer):
         self.protocol.fm.commands.update({"smol.reset": self._reset, ACCEPTED: self._accepted})
 
     def close(self) -> None:
-        """For a process that outlives its client. The backend keeps its model."""
+        """For a process that outlives its client. The worker keeps its model."""
         self._configuration.close()
         self._status.close()
         self._apply(None)
@@ -115,7 +121,7 @@ class SmolServer(LanguageServer):
         exit_with(params.process_id)
         self._client = read_traits(params)
         self._completer.closes_pairs = self._client.closes_pairs
-        self._completer.on_growth = self._grew if self._client.asks_on_growth else None
+        self._completer.ghost_text.on_growth = self._grew if self._client.asks_on_growth else None
         self._next_edits.goes_elsewhere = self._client.has_next_edits
         self._status.client_shows_errors = self._client.shows_errors
         if not self._client.has_ghost_text:
@@ -128,6 +134,8 @@ class SmolServer(LanguageServer):
         kept = (folder for folder in self._workspace.folders if folder not in removed)
         self._workspace.folders = (*kept, *(path_of(folder.uri) for folder in params.event.added))
         self._workspace.index.clear()
+        self._completer.idle_work.stop()
+        self._remove_excluded_answers()
         self._load_if_needed()
 
     def _configure(self, params: object) -> None:
@@ -142,15 +150,29 @@ class SmolServer(LanguageServer):
         self._next_edits.stop()
         if settings is None:
             return
+        self._remove_excluded_answers()
         if settings.indexes_workspace and self._workspace.folders:
             self._watcher.start()
-        self._backend.configure(settings.model_config(), settings.idle_unload_seconds)
+        self._worker.configure(settings.model_config(), settings.idle_unload_seconds)
         if not settings.enabled:
-            self._backend.unload()
+            self._worker.unload()
         self._load_if_needed()
 
+    def _remove_excluded_answers(self) -> None:
+        if settings := self._settings:
+            self._worker.do_first(lambda: remove_excluded_answers(settings, self._workspace.folders))
+
     def _load_if_needed(self) -> None:
-        self._loading = asyncio.ensure_future(self._completer.load_for(list(self.documents.most_recent_first())))
+        self._loading = asyncio.ensure_future(self._load_for(list(self.documents.most_recent_first())))
+
+    async def _load_for(self, documents: Iterable[Document]) -> None:
+        """Loads the model if any of these may get suggestions."""
+        async with self._starting:
+            for document in documents:
+                if not await self._workspace.refusal(document, invoked=False):
+                    self._worker.start_loading()
+                    self._workspace.start_indexing(document)
+                    return
 
     async def _did_open(self, params: types.DidOpenTextDocumentParams) -> None:
         item = params.text_document
@@ -158,15 +180,11 @@ class SmolServer(LanguageServer):
         document = self.documents.open(item.uri, item.language_id, item.text)
         document.version = item.version
         await self._configuration.until_settled()
-        await self._completer.load_for([document])
+        await self._load_for([document])
 
     def _did_change(self, params: types.DidChangeTextDocumentParams) -> None:
         self._battery.check_if_due()
         if document := self.documents.get(params.text_document.uri):
-            if deletion := deletion_in(document, params.content_changes):
-                self._completer.declined.deleted(document.uri, *deletion)
-            elif any(change.text.strip() for change in params.content_changes):
-                self._completer.declined.written(document.uri)
             cursor = apply_changes(self.documents, document, params.content_changes)
             document.version = params.text_document.version
             was_next_edit = self._next_edits.changed(document)
@@ -174,12 +192,17 @@ class SmolServer(LanguageServer):
 
     async def _did_save(self, params: types.DidSaveTextDocumentParams) -> None:
         path = path_of(params.text_document.uri)
-        self._workspace.index.files_changed([path])
+        self._files_changed([path])
         if path.name == config_file().name:
             await self._configuration.read_file()
 
     def _did_change_files(self, params: types.DidChangeWatchedFilesParams) -> None:
-        self._workspace.index.files_changed(path_of(change.uri) for change in params.changes)
+        self._files_changed([path_of(change.uri) for change in params.changes])
+
+    def _files_changed(self, paths: Sequence[PurePath]) -> None:
+        self._workspace.index.files_changed(paths)
+        if any(path.name in IGNORE_FILES for path in paths):
+            self._remove_excluded_answers()
 
     def _did_close(self, params: types.DidCloseTextDocumentParams) -> None:
         self.documents.close(params.text_document.uri)
@@ -188,7 +211,7 @@ class SmolServer(LanguageServer):
     def _lose(self, uri: str) -> None:
         if document := self.documents.get(uri):
             self.documents.lose(document)
-        self._status.tell_once(f"{path_of(uri).name}: {Reason.UNSYNCED.message}")
+        self._status.tell_once(f"{path_of(uri).name}: {reasons.UNSYNCED.message}")
 
     async def _inline_completion(self, params: types.InlineCompletionParams) -> list[types.InlineCompletionItem]:
         invoked = params.context.trigger_kind == types.InlineCompletionTriggerKind.Invoked
@@ -206,17 +229,16 @@ class SmolServer(LanguageServer):
         self, uri: str, span: types.Range, invoked: bool, selected: str, make_item: Callable[..., Any]
     ) -> list[Any]:
         started = time.perf_counter()
-        outcome = Outcome(Reason.OVERTAKEN)
+        outcome = Outcome(reasons.OVERTAKEN)
         try:
             document = self.documents.get(uri)
             if document is None or document.buffer is None:
-                outcome = Outcome(Reason.UNSYNCED)
+                outcome = Outcome(_why_unsynced(document))
                 return []
             selected = normalized(selected.encode(errors="replace").decode())
-            place = Place(document, *offsets_of(span, document.buffer), selected)
-            request = Request(place, document.revision, invoked)
+            place = Place(document, *offsets_of(span, document.buffer), selected, invoked)
             await self._configuration.until_settled()
-            outcome = await self._completer.complete(request)
+            outcome = await self._completer.complete(place)
             suggestions = outcome.completion.suggestions
             items = (make_item(each, outcome.query, place, document.buffer, self._client) for each in suggestions)
             return [item for item in items if item]
@@ -225,18 +247,18 @@ class SmolServer(LanguageServer):
 
     async def _inline_edit(self, params: object) -> dict[str, object]:
         started = time.perf_counter()
-        outcome = EditOutcome(EditReason.OVERTAKEN)
+        outcome = EditOutcome(reasons.OVERTAKEN)
         try:
             asked = self.protocol.structured(params, InlineEditParams)
             document = self.documents.get(asked.textDocument.uri)
             if document is None or document.buffer is None:
-                outcome = EditOutcome(EditReason.UNSYNCED)
+                outcome = EditOutcome(_why_unsynced(document))
                 return {"edits": []}
             offset = document.buffer.offset(asked.position.line, asked.position.character)
-            revision = document.revision
+            place = Place(document, offset, offset, invoked=asked.is_invoked)
             await self._configuration.until_settled()
-            if revision == document.revision and asked.textDocument.version in (None, document.version):
-                outcome = await self._next_edits.suggest(Place(document, offset, offset), asked.is_invoked)
+            if place.is_current and asked.textDocument.version in (None, document.version):
+                outcome = await self._next_edits.suggest(place)
             edit = outcome.answer.edit
             if edit is None or (target := self.documents.get(edit.source)) is None:
                 return {"edits": []}
@@ -259,22 +281,16 @@ class SmolServer(LanguageServer):
         place = self.protocol.structured(params, types.TextDocumentPositionParams)
         document = self.documents.get(place.text_document.uri)
         if document and document.buffer is not None:
-            self._completer.dismissed(document, document.buffer.offset(place.position.line, place.position.character))
+            self._completer.ghost_text.dismissed(
+                document, document.buffer.offset(place.position.line, place.position.character)
+            )
 
     async def _document_state(self, params: object) -> dict[str, str]:
         uri = self.protocol.structured(params, types.TextDocumentIdentifier).uri
         await self._configuration.until_settled()
-        document, settings = self.documents.get(uri), self._settings
-        if document is None or document.buffer is None:
-            reason = Reason.UNSYNCED
-        elif settings is None:
-            reason = Reason.NO_SETTINGS
-        elif not settings.serves(document.language, document.path, invoked=True):
-            reason = Reason.OFF
-        elif not await self._workspace.may_read(document):
-            reason = Reason.EXCLUDED
-        else:
-            return {"reason": "on", "message": "This document gets suggestions."}
+        document = self.documents.get(uri)
+        refusal = await self._workspace.refusal(document) if document else reasons.UNSYNCED
+        reason = refusal or reasons.Reason("on", "This document gets suggestions.")
         return {"reason": reason.code, "message": reason.message}
 
     async def _explain(self, params: object) -> dict[str, object]:
@@ -284,7 +300,11 @@ class SmolServer(LanguageServer):
     async def _idle(self, params: object) -> None:
         await self._configuration.until_settled()
         await self._next_edits.until_idle()
-        await self._completer.until_idle()
+        # A document that was just opened may be about to start the index.
+        async with self._starting:
+            pass
+        await self._workspace.until_indexed()
+        await self._completer.idle_work.until_done()
 
     def _models(self, params: object) -> list[dict[str, object]]:
         return [{key: asdict(entry)[key] for key in ("name", "repository", "licence")} for entry in catalog.entries()]
@@ -293,9 +313,12 @@ class SmolServer(LanguageServer):
         self._completer.forget()
         self._next_edits.stop()
         self._workspace.index.clear()
-        self._backend.reset()
+        self._worker.reset()
         self._load_if_needed()
 
     def _accepted(self, *arguments: object) -> None:
-        if arguments and isinstance(arguments[0], int):
-            self._completer.accepted(arguments[0])
+        self._completer.accepted = next(iter(arguments), self._completer.accepted)
+
+
+def _why_unsynced(document: Document | None) -> reasons.Reason:
+    return reasons.TOO_LARGE if document and document.is_too_large else reasons.UNSYNCED

@@ -9,13 +9,14 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
-from smol_lsp.inference.backend import BackendState
+from smol_lsp.inference.loading.lifecycle import ModelState
 from smol_lsp.inference.query import ModelConfig
 from smol_lsp.models.home import config_file
+from smol_lsp.server import reasons
 from smol_lsp.server.settings.schema import Settings
 
 STATUS = "smol/status"
-_UNLOADED = BackendState("idle", "The model loads when it is first needed.")
+_UNLOADED = ModelState("idle", "The model loads when it is first needed.")
 _BUSY = ("downloading", "building", "loading")
 # Each stage's part of the one progress bar.
 _PERCENTAGES = {"downloading": (0, 70), "building": (70, 95), "loading": (95, 100)}
@@ -34,7 +35,7 @@ class Status:
         self._short_answers = 0
         self._context_note = ""
         self._told: set[str] = set()
-        self._progress: asyncio.Queue[BackendState] | None = None
+        self._progress: asyncio.Queue[ModelState] | None = None
         self._tasks: set[asyncio.Task[None]] = set()
 
     def apply(self, settings: Settings, errors: Sequence[str]) -> None:
@@ -47,7 +48,7 @@ class Status:
         if self.settings_error:
             self._tell_error(self.settings_error)
 
-    def update(self, state: BackendState) -> None:
+    def update(self, state: ModelState) -> None:
         self.state = state
         self._short_answers, self._context_note = 0, ""
         self._send()
@@ -56,6 +57,9 @@ class Status:
             self._tell_error(state.message)
         elif state.warning:
             self.tell_once(state.warning)
+
+    def why_not_ready(self) -> reasons.Reason | None:
+        return {"ready": None, "error": reasons.MODEL_ERROR}.get(self.state.stage, reasons.LOADING)
 
     def note_context(self, used: int, full: int) -> None:
         """A short context is usual just after a jump, and is news only when it lasts."""
@@ -97,7 +101,7 @@ class Status:
             self._sent = status
             self._server.protocol.notify(STATUS, status)
 
-    def _show_progress(self, state: BackendState) -> None:
+    def _show_progress(self, state: ModelState) -> None:
         window = self._server.client_capabilities.window
         if self._progress is None and state.stage in _BUSY and window and window.work_done_progress:
             self._progress = asyncio.Queue()
@@ -109,7 +113,7 @@ class Status:
             if state.stage not in _BUSY:
                 self._progress = None
 
-    async def _report(self, states: asyncio.Queue[BackendState]) -> None:
+    async def _report(self, states: asyncio.Queue[ModelState]) -> None:
         token, progress = f"smol-{uuid.uuid4()}", self._server.work_done_progress
         with suppress(JsonRpcException):
             await progress.create_async(token)
@@ -129,4 +133,4 @@ def _model_of(config: ModelConfig) -> object:
 
 
 def short_context(used: int, full: int) -> str:
-    return f"It has had time for only {used:,} of its {full:,} tokens of context. A pause lets it catch up."
+    return f"To be quick, the model read only {used / full:.0%} of the usual text. It reads the rest when you pause."

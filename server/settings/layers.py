@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
+from smol_lsp.server.permission.exclude_patterns import problem_with
 from smol_lsp.server.settings.schema import FIELDS, SCHEMA, Settings
-from smol_lsp.server.workspace.exclude_patterns import problem_with
 
 # These keep text private, so their defaults are no safe stand-in for a value that can't be understood.
 _GUARDS = ("exclude", "disabledLanguages", "enabled", "diskCache", "projectContext")
+_STRICTEST_FIRST: dict[str, tuple[object, ...]] = {"diskCache": (False,), "projectContext": ("none", "open")}
 _LEAST_LIKENESS = 0.75
 
 
@@ -36,7 +37,7 @@ class Resolved:
 
 
 def resolve(layers: Iterable[SettingsLayer]) -> Resolved:
-    """Lists add up, and otherwise a later layer wins."""
+    """Lists add up, and the stricter value holds where a setting keeps text private. Otherwise a later layer wins."""
     resolved = Resolved()
     values: dict[str, Any] = {"exclude": (), "disabledLanguages": ()}
     for layer in layers:
@@ -45,7 +46,8 @@ def resolve(layers: Iterable[SettingsLayer]) -> Resolved:
                 value = (*values[name], value) if value else values[name]
             elif name == "disabledLanguages":
                 value = (*values[name], *value)
-            values[name] = value
+            held = (each for each in _STRICTEST_FIRST.get(name, ()) if each in (value, values.get(name)))
+            values[name] = next(held, value)
     resolved.settings = Settings(**{FIELDS[name].name: value for name, value in values.items()})
     return resolved
 

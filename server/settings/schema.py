@@ -6,7 +6,15 @@ from functools import cached_property
 from pathlib import PurePath
 from typing import Any
 
-from smol_lsp.inference.query import MOST_ANSWER_TOKENS, ModelConfig, Multiline, Options, PromptStyle
+from smol_lsp.inference.query import (
+    MOST_ANSWER_TOKENS,
+    POWER_SAVER,
+    Budgets,
+    ModelConfig,
+    Multiline,
+    Options,
+    PromptStyle,
+)
 from smol_lsp.inference.runtime.device import DEVICES
 from smol_lsp.inference.text.languages import SUFFIXES, language_named, language_of_file
 from smol_lsp.models import catalog
@@ -106,7 +114,7 @@ class Settings:
     debounce_ms: int = _setting(
         0, "integer", "How long an automatic request waits for another key, in ms.", minimum=0, maximum=10_000
     )
-    disk_cache: bool = _setting(True, "boolean", "Keep suggestions and KV snapshots on disk.")
+    disk_cache: bool = _setting(True, "boolean", "Keep suggestions on disk, for the files that a project shares.")
     idle_unload_seconds: float = _setting(
         900.0,
         "number",
@@ -120,9 +128,6 @@ class Settings:
     endpoint_model: str = _setting(
         "", "string", "The endpoint's name for `model`. By default, the one in its list that is most like it."
     )
-
-    def serves(self, language_id: str, path: PurePath, invoked: bool) -> bool:
-        return self.enabled and (invoked or self.trigger != "manual") and not self.disables(language_id, path)
 
     def disables(self, language_id: str, path: PurePath) -> bool:
         """People name a language by any editor's id, in any case, or by its files' ending."""
@@ -143,9 +148,9 @@ class Settings:
         return self.enabled and (is_default or self.project_context == "workspace")
 
     @property
-    def saves_power(self) -> bool:
+    def budgets(self) -> Budgets:
         """Only the server watches the battery, and turns `auto` into `saver`."""
-        return self.power == "saver"
+        return POWER_SAVER if self.power == "saver" else Budgets()
 
     def model_config(self) -> ModelConfig:
         precision = None if self.precision == "auto" else self.precision
@@ -157,7 +162,7 @@ class Settings:
             self.context_tokens,
             self.disk_cache,
             self.endpoint or None,
-            self.saves_power,
+            self.budgets,
             self.endpoint_model or None,
         )
 
@@ -171,7 +176,7 @@ class Settings:
             top_k=self.top_k,
             top_p=self.top_p,
             prompt_style=self.prompt_style,
-            saves_power=self.saves_power,
+            budgets=self.budgets,
         )
 
 

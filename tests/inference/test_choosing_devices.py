@@ -12,9 +12,9 @@ from editors.drivers.requirements import missing
 from editors.drivers.waiting import until
 
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.loading import findings, trial, upkeep
+from smol_lsp.inference.loading import device_timings, maintenance, trial
 from smol_lsp.inference.loading.device_plan import check_device, plan_devices
-from smol_lsp.inference.loading.findings import Findings, read_findings, write_findings
+from smol_lsp.inference.loading.device_timings import DeviceTimings, read_timings, write_timings
 from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.query import ModelConfig
 from smol_lsp.inference.runtime import providers
@@ -28,11 +28,11 @@ from support.editor import in_process, spawned
 # The listed adapter looks like a GPU, as on a laptop, and Vulkan then gives the software renderer.
 LISTED_AS_A_GPU = """
 import onnxruntime
-from smol_lsp.inference.loading import upkeep, trial
+from smol_lsp.inference.loading import maintenance, trial
 from smol_lsp.inference.runtime import other_load
 onnxruntime.OrtHardwareDeviceType = type("Kinds", (), {"GPU": onnxruntime.OrtHardwareDeviceType.CPU})
 other_load.OtherLoad.cores = lambda load: 0
-upkeep.IDLE_SECONDS = 0
+maintenance.IDLE_SECONDS = 0
 """
 
 
@@ -81,14 +81,14 @@ def test_webgpu_is_taken_once_it_has_won_and_a_bundle_that_lost_goes(
 ):
     def measure(*arguments, **options):
         store.ensure_bundle(tiny_model, "float16")
-        write_findings(model_home, Findings({"2": 0.1}, webgpu))
+        write_timings(model_home, DeviceTimings({"2": 0.1}, webgpu))
         return popen(["true"])
 
     popen = trial.subprocess.Popen
     monkeypatch.setattr(trial, "subprocess", SimpleNamespace(**vars(trial.subprocess) | {"Popen": measure}))
     config = ModelConfig(tiny_model)
     assert load(config).model.device == "cpu"
-    assert upkeep.settle(config, CancelFlag()) == (device == "webgpu" or providers.default_threads() != 2)
+    assert maintenance.settle(config, CancelFlag()) == (device == "webgpu" or providers.default_threads() != 2)
     assert load(config).model.device == device and not plan_devices(config).needs_trial
     assert ("float16" in built(model_home)) == (device == "webgpu")
 
@@ -101,7 +101,7 @@ def test_ctrl_c_in_the_trial_is_not_held_against_the_adapter(tiny_model, model_h
     monkeypatch.setattr(trial, "seconds_a_byte", interrupt)
     with suppress(KeyboardInterrupt):
         trial._measure(tiny_model, tries_webgpu=True)
-    assert read_findings(model_home) == Findings() and plan_devices(ModelConfig(tiny_model)).needs_trial
+    assert read_timings(model_home) == DeviceTimings() and plan_devices(ModelConfig(tiny_model)).needs_trial
 
 
 def test_an_earlier_webgpu_user_stays_on_it_until_the_trial(tiny_model, with_adapter):
@@ -111,13 +111,13 @@ def test_an_earlier_webgpu_user_stays_on_it_until_the_trial(tiny_model, with_ada
 
 
 def test_findings_last_until_the_hardware_or_the_runtime_changes(model_home, monkeypatch):
-    measured = Findings({"8": 0.2, "6": 0.1, "4": 0.104, "2": 0.15})
-    write_findings(model_home, measured)
-    assert read_findings(model_home) == measured and measured.threads == 4
-    for module, name in [(providers, "hardware"), (findings.metadata, "version")]:
+    measured = DeviceTimings({"8": 0.2, "6": 0.1, "4": 0.104, "2": 0.15})
+    write_timings(model_home, measured)
+    assert read_timings(model_home) == measured and measured.threads == 4
+    for module, name in [(providers, "hardware"), (device_timings.metadata, "version")]:
         with monkeypatch.context() as patch:
             patch.setattr(module, name, lambda *_: "other")
-            assert read_findings(model_home) == Findings()
+            assert read_timings(model_home) == DeviceTimings()
 
 
 @pytest.mark.parametrize(
@@ -125,9 +125,9 @@ def test_findings_last_until_the_hardware_or_the_runtime_changes(model_home, mon
 )
 def test_damaged_findings_are_measured_again(model_home, content):
     model_home.mkdir(parents=True)
-    write_findings(model_home, Findings({"2": 0.1}))
+    write_timings(model_home, DeviceTimings({"2": 0.1}))
     next(store.cache_folder().glob("findings/*")).write_text(content)
-    assert read_findings(model_home) == Findings()
+    assert read_timings(model_home) == DeviceTimings()
 
 
 def test_a_model_that_does_not_fit_float16_runs_on_the_cpu(tiny_model, with_adapter, model_home, monkeypatch):
@@ -135,7 +135,7 @@ def test_a_model_that_does_not_fit_float16_runs_on_the_cpu(tiny_model, with_adap
         raise DoesNotFitError("Too large.")
 
     store.ensure_bundle(tiny_model, "int8")
-    write_findings(model_home, Findings({"2": 1.0}, 0.01))
+    write_timings(model_home, DeviceTimings({"2": 1.0}, 0.01))
     monkeypatch.setitem(formats.FORMATS, "float16", replace(formats.FORMATS["float16"], product=refuse))
     loaded = load(ModelConfig(tiny_model))
     assert loaded.model.device == "cpu" and "Not webgpu: Too large." in loaded.explanation
@@ -176,7 +176,7 @@ def test_that_advice_pops_up_at_the_first_start_only(nvidia, tiny_model):
 
 
 def test_a_bundle_that_loads_though_damaged_is_built_again_while_idle(tiny_model, monkeypatch):
-    monkeypatch.setattr(upkeep, "IDLE_SECONDS", 0)
+    monkeypatch.setattr(maintenance, "IDLE_SECONDS", 0)
     bundle = store.ensure_bundle(tiny_model, "int8")
     graph = bundle.folder / "model.onnx"
     graph.write_bytes(graph.read_bytes().replace(b"smol-lsp", b"smol-lsq"))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.edit_query import EditQuery, OpenFile, WholeEdit
-from smol_lsp.inference.edits.chance import fitted_weights
+from smol_lsp.inference.edits.acceptance_model import fitted_weights
 from smol_lsp.inference.edits.features import features, is_left_broken
 from smol_lsp.inference.edits.proposals import propose
 from smol_lsp.inference.edits.words import balance, changed_span

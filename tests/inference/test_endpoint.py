@@ -179,7 +179,7 @@ def test_a_next_edit_is_scored_by_whether_the_server_writes_it(mock, tiny_model,
     model = remote(tiny_model, mock.url)
     mock.answers = [[{"+": 0.8}, {written: 0.5}]]
     prompt, answer = (tuple(model.tokenizer.encode(text)) for text in ("-count\n", "+total\n"))
-    assert model.aside.score(prompt, answer, CancelFlag()) == pytest.approx(probability)
+    assert model.for_next_edits.score(prompt, answer, CancelFlag()) == pytest.approx(probability)
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])

@@ -187,7 +187,7 @@ def test_a_score_is_the_product_of_each_tokens_probability_in_one_plain_pass(tin
         logits = model.kv.extend(model.kv.slots[0], 0, prompt + answer, 1, True, None)[0].logits
         answer += (int(np.argsort(-logits)[rank]),)
         expected *= np.exp(logits[answer[-1]]) / np.exp(logits).sum()
-    model.aside.kv.most_rows = most_rows
+    model.for_next_edits.kv.most_rows = most_rows
     # The second time, the cache holds all of it.
     for _ in range(2):
-        assert model.aside.score(prompt, answer, CancelFlag()) == pytest.approx(expected, rel=1e-3, abs=0)
+        assert model.for_next_edits.score(prompt, answer, CancelFlag()) == pytest.approx(expected, rel=1e-3, abs=0)

@@ -29,17 +29,19 @@ def counted_by_hand(texts, string):
 def test_counts_are_those_of_a_plain_search_after_any_change(most_keys, first, second, data):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(ngrams, "_MOST_KEYS", most_keys)
-        table, spans = Ngrams().adding([comparable(text.encode()) for text in first])
+        table = Ngrams().adding([comparable(text.encode()) for text in first])
         dropped = data.draw(st.sets(st.sampled_from(range(len(first))))) if first else set()
-        table, _ = table.without([spans[n] for n in dropped]).adding([comparable(text.encode()) for text in second])
+        table = table.keeping([n not in dropped for n in range(len(first))]).adding(
+            [comparable(text.encode()) for text in second]
+        )
         kept = [text for number, text in enumerate(first) if number not in dropped] + second
         for text in first + second:
             for start in range(0, len(text), 3):
                 string = text[start : start + 1 + start % 7]
                 assert count(table, string) == counted_by_hand(kept, string)
-        assert table.checksum == Ngrams.of(*kept).checksum
+        assert (table.text, table.checksum) == (Ngrams.of(*kept).text, Ngrams.of(*kept).checksum)
 
 
 def test_a_dropped_text_is_no_longer_in_memory():
-    table, (span,) = Ngrams().adding([comparable(b"canary")])
-    assert comparable(b"canary") in table.text and comparable(b"canary") not in table.without([span]).text
+    table = Ngrams().adding([comparable(b"canary")])
+    assert comparable(b"canary") in table.text and comparable(b"canary") not in table.keeping([False]).text

@@ -1,14 +1,10 @@
-"""On a slow device: a quick first answer, a full context after some idle time, and warmth after a restart."""
+"""On a slow device: a quick first answer, and a full context after some idle time."""
 
-import io
-import json
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from smol_lsp.inference.cancel import CancelFlag, CancelledError
-from smol_lsp.inference.completion import disk_cache
 from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.query import ModelConfig
@@ -23,14 +19,14 @@ def start(tiny_model):
     def started(context_tokens=640):
         model = load(ModelConfig(tiny_model, "cpu", "float32", context_tokens=context_tokens)).model
         model.speed = FixedSpeed([1, 32], [0.02, 0.1])
-        return Engine(model, disk_cache=True)
+        return Engine(model)
 
     return started
 
 
-def at_line(number, typed="x = ", invoked=False, document="a.py", style="auto"):
+def at_line(number, typed="x = ", invoked=False, document="a.py"):
     text = "".join([*LINES[:number], typed, "‸\n", *LINES[number:]])
-    return replace(query_at(text, invoked=invoked, max_tokens=6, prompt_style=style), document=document)
+    return replace(query_at(text, invoked=invoked, max_tokens=6), document=document)
 
 
 def usage(engine, query):
@@ -83,48 +79,6 @@ def test_a_suffix_that_the_cursor_has_moved_into_is_not_used(start):
     engine = start()
     engine.planner.grow(at_line(300), CancelFlag())
     assert usage(engine, at_line(304))[0] <= 160
-
-
-@pytest.mark.parametrize("style", ["auto", "prefix-first"])
-def test_a_snapshot_makes_a_file_warm_after_a_restart_and_changes_no_answer(start, style):
-    first = start()
-    first.planner.grow(at_line(300, style=style), CancelFlag())
-    first.planner.save(at_line(300, style=style))
-    for invoked in (False, True):
-        query = at_line(300, "x = q", invoked, style=style)
-        expected = first.complete(query, CancelFlag()).pieces
-        restored = start().complete(query, CancelFlag())
-        assert restored.usage.reused_tokens > 450
-        assert [(p.text, pytest.approx(p.probability, abs=1e-4)) for p in restored.pieces] == [
-            (p.text, p.probability) for p in expected
-        ]
-
-
-@pytest.mark.parametrize("quoted", [[], ["b.py"]])
-def test_a_snapshot_of_the_first_release_is_still_warm(start, quoted):
-    first, query = start(), at_line(300)
-    first.planner.grow(query, CancelFlag())
-    plan, file = first.planner.plan(query), io.BytesIO()
-    frame, tokens = plan.frame, plan.prompt.tokens
-    fields = [frame.head, frame.start, frame.anchor, frame.following, frame.line_start, frame.budget, quoted]
-    described = np.frombuffer(json.dumps(fields).encode(), np.uint8)
-    np.savez(file, frame=described, tokens=tokens, rows=first.model.export(tokens))
-    key = first.model.identity, ("a.py", "", "python", "auto", (), "")
-    disk_cache.DiskCache("snapshots").set(key, file.getvalue())
-    assert start().complete(query, CancelFlag()).usage.reused_tokens > 450
-    # The default context has grown since.
-    assert quoted or start(1024).complete(query, CancelFlag()).usage.reused_tokens > 450
-
-
-def test_a_damaged_snapshot_is_a_miss(start):
-    first = start()
-    first.planner.grow(at_line(300), CancelFlag())
-    first.planner.save(at_line(300))
-    (stored,) = disk_cache.folder().rglob("*.val")
-    data = bytearray(stored.read_bytes())
-    data[len(data) // 2] ^= 0xFF
-    stored.write_bytes(data)
-    assert start().complete(at_line(300), CancelFlag()).usage.reused_tokens == 0
 
 
 def test_looking_ahead_ends_by_itself_and_goes_past_the_gate(start):

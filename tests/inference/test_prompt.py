@@ -10,8 +10,9 @@ from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.query import Passage, PromptPart
 from smol_lsp.inference.text.layout import Surroundings, lay_out
 from smol_lsp.models.bundle import Markup
+from smol_lsp.server.documents.documents import Place
 from smol_lsp.server.settings.schema import Settings
-from smol_lsp.server.workspace.workspace import Place, Workspace
+from smol_lsp.server.workspace import Workspace
 from support.scripted import ScriptedModel, query_at
 
 FILLER = "".join(f"filler_{number} = {number}\n" for number in range(400))

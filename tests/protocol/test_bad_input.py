@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from smol_lsp.server.documents import documents
 from smol_lsp.server.protocol import wire
-from smol_lsp.server.workspace import documents
 from support.editor import in_process, spawned
 
 PARSE, INVALID, NO_METHOD, PARAMS, NOT_INITIALIZED = -32700, -32600, -32601, -32602, -32002

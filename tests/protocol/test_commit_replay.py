@@ -11,11 +11,11 @@ import pytest
 from smol_lsp.server.cli import main
 from smol_lsp.server.measure.auto_closing import AutoClosing
 from smol_lsp.server.measure.changes import choose_changes
-from smol_lsp.server.measure.checkout import Checkout
-from smol_lsp.server.measure.history import History
+from smol_lsp.server.measure.client import Client, position_of
 from smol_lsp.server.measure.pending_hunks import PendingFile, choose_commits
-from smol_lsp.server.measure.replay import Replay
-from smol_lsp.server.measure.tab_scores import summarize
+from smol_lsp.server.measure.replay import summarize, type_commit
+from smol_lsp.server.measure.repository import Checkout
+from smol_lsp.server.measure.repository import Repository as History
 from support.editor import folders
 from support.scripted import evidence_text
 
@@ -51,26 +51,18 @@ def repository(tmp_path):
     return Repository(tmp_path / "repository")
 
 
-class Bridge:
+class Bridge(Client):
     """The measuring client's calls, made on the test's own editor, where the model is scripted."""
 
     def __init__(self, editor, on_ask):
-        self.editor, self.on_ask = editor, on_ask
-        self.notify, self.request = editor.notify, editor.request
+        self.editor = self.protocol = editor
+        self.request, self.on_ask, self.texts = editor.request, on_ask, {}
 
-    def open(self, uri, language, text):
-        self.editor.open(text, uri=uri, language=language)
-
-    def edit(self, uri, start, end, text):
-        span = {edge: {"line": at[0], "character": at[1]} for edge, at in {"start": start, "end": end}.items()}
-        params = {"textDocument": {"uri": uri, "version": 1}, "contentChanges": [{"range": span, "text": text}]}
-        self.notify("textDocument/didChange", params)
-
-    async def complete(self, uri, cursor):
+    async def ask(self, uri, cursor):
         self.editor.uri = uri
-        return self.on_ask(lambda: self.editor.ask(position={"line": cursor[0], "character": cursor[1]}))
+        return self.on_ask(lambda: self.editor.ask(position=position_of(self.texts[uri], cursor)))
 
-    async def until_idle(self):
+    async def rest(self, seconds=None):
         self.editor.call("smol/idle")
 
 
@@ -82,8 +74,8 @@ def replay(repository, editor, on_ask):
     editor.ready("‸", uri="untitled:start", language="lua")
 
     async def type_all():
-        replaying = Replay(Bridge(editor, on_ask), history, checkout)
-        return [passage for change in repository.changes() async for passage in replaying.run(change)]
+        client = Bridge(editor, on_ask)
+        return [passage for change in repository.changes() async for passage in type_commit(client, checkout, change)]
 
     return asyncio.run(type_all())
 
@@ -108,7 +100,7 @@ def test_nothing_from_the_future_reaches_the_prompt_or_the_index(repository, edi
     assert seen == [list(range(1, count + 1)) for count in typed]
 
 
-def test_it_counts_keys_wrong_suggestions_and_invented_names(repository, editor):
+def test_it_counts_keys_wrong_suggestions_and_invented_names(repository, editor, model):
     repository.commit({"a.py": BODY, "README.md": "Mentions elsewhere."})
     repository.commit({"a.py": BODY + "ab = f(c)\nif x:\n    go()\n"})
     command = {"command": "smol.accepted", "arguments": [0]}
@@ -196,7 +188,7 @@ def test_the_command_leaves_the_checkout_as_it_was(repository, tiny_model, capsy
 
 def test_it_names_what_it_cannot_use(repository, tmp_path, capsys):
     repository.commit({"a.py": BODY})
-    for folder, said in [(tmp_path / "missing", "git could not read"), (repository.folder, "adds code to type")]:
+    for folder, said in [(tmp_path / "missing", "not a git repository"), (repository.folder, "adds code to type")]:
         assert main(["eval", "--commits", str(folder)]) == 1
         assert said in capsys.readouterr().err
     for flags, said in [

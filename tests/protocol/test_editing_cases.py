@@ -274,7 +274,7 @@ def test_case(name, editor, model, home, caplog):
     caplog.set_level(logging.DEBUG, "smol_lsp")
     CHECKS[name](Scene(name, editor, model))
     assert "canary" not in "".join(r.getMessage() for r in caplog.records if r.name.startswith("smol_lsp"))
-    assert "canary" not in "".join(stored_texts(home).values())
+    assert "canary" not in "".join(stored_texts().values())
 
 
 def test_kv_rollback_1_answers_as_a_fresh_server_would(editor, tiny_model):

@@ -16,7 +16,7 @@ def slow(editor, model, monkeypatch):
     """A request's time ends with its first token, and idle work waits for `model.may_step`."""
     monkeypatch.setattr(completer, "_AUTOMATIC_DECODE_SECONDS", 1e-9)
     model.script, model.cache, model.speed = BLOCK + "\n\n\nx = 1\n", model, Speed([1], [1e-6])
-    model.reusable = model.prefill = model.release = lambda *arguments: 0
+    model.reusable = model.prefill = model.release = lambda *arguments, **options: 0
     generate = model.generate
 
     def generate_when_allowed(*arguments, is_idle_work, evidence):
@@ -39,9 +39,9 @@ def slow(editor, model, monkeypatch):
 
 def test_it_grows_in_whole_statements_and_never_shrinks(slow, model, monkeypatch):
     editor, offers = slow(OUR_CLIENTS), []
-    server = editor.server._completer
+    server = editor.server._completer.ghost_text
     notify = server.on_growth
-    server.on_growth = lambda place: (offers.append(server._offer.text), notify(place))
+    server.on_growth = lambda place: (offers.append(server._shown.text), notify(place))
     model.may_step.set()
     editor.until_idle()
     assert editor.texts() == [BLOCK]
@@ -71,7 +71,7 @@ def test_a_sure_line_grows_into_the_next_and_tab_after_tab_needs_no_pass(editor,
     # Each start is too unsure to join the lines before it, and sure enough once they are accepted.
     parts = [(lines[0], 1.0), *((line, 0.6) for line in lines[1:])]
     model.cache, model.speed = model, Speed([1], [1e-6])
-    model.reusable = model.prefill = model.release = lambda *arguments: 0
+    model.reusable = model.prefill = model.release = lambda *arguments, **options: 0
     generate, asked = model.generate, []
 
     def going_on(prompt, *arguments, is_idle_work=False, evidence):

@@ -7,8 +7,10 @@ import time
 
 import pytest
 
+from smol_lsp.server import workspace
+from smol_lsp.server.index import files as indexed_files
+from smol_lsp.server.index import index
 from smol_lsp.server.keystroke import completer
-from smol_lsp.server.workspace import index, indexed_files, workspace
 from support.editor import PATIENCE_SECONDS, folders, spawned
 from support.scripted import evidence_text
 
@@ -91,7 +93,7 @@ def test_it_holds_the_files_of_the_language_that_may_be_shared(project, tmp_path
         "inner/g.py": "canary_inner",
     }
     project.start(files, roots=folders(project.folder, project.folder / "inner"), exclude=["excluded/"])
-    assert project.known() == {"beside", "deep", "wide", "kept", "negated"}
+    assert project.known() == {"beside", "deep", "wide", "latin", "kept", "negated"}
 
 
 def test_a_file_whose_ending_is_disabled_is_left_out(project):
@@ -172,6 +174,46 @@ def test_the_very_next_request_does_without_a_file_that_is_no_longer_permitted(p
     assert project.known() == (set() if by == "the setting" else {"public"})
 
 
+@pytest.mark.parametrize("name", [".smolignore", ".gitignore"])
+@pytest.mark.parametrize("was_there", [True, False])
+def test_that_holds_for_each_of_hundreds_of_ignore_files(project, name, was_there):
+    project.write({f"p{number}/src/{name}": "other.py" for number in range(299 + was_there)})
+    project.start({f"p{number}/src/a.py": f"canary_{number}" for number in range(300)})
+    assert len(project.known()) == 300
+    for number in (299, 99):
+        project.write({f"p{number}/src/{name}": "a.py"})
+        assert str(number) not in project.known_now() and "0" in project.known()
+
+
+def test_a_tracked_file_is_indexed_while_git_tracks_it(project, git):
+    project.write({".gitignore": "built/", "built/a.py": "canary_tracked", "built/b.py": "canary_ignored"})
+    git(project.folder, "init")
+    git(project.folder, "add", "--force", "built/a.py")
+    assert project.start({}).known() == {"tracked"}
+    git(project.folder, "rm", "--cached", "built/a.py")
+    assert project.known_now() == set()
+
+
+def test_it_goes_64_folders_down(project):
+    project.start({"d/" * depth + "a.py": f"canary_{depth}" for depth in (64, 65, 300)})
+    assert project.known() == {"64"}
+
+
+def test_a_save_reads_only_that_file_however_much_has_changed_before(project, monkeypatch):
+    def texts(kind, count):
+        return {f"{number}.py": f"canary_{kind}\n" + "x = 1\n" * 40_000 for number in range(count)}
+
+    project.start(texts("old", 20)).known()
+    project.write(texts("new", 15))
+    project.tell("0.py")
+    assert project.known() == {"old", "new"}
+    read, shareable_text = [], indexed_files.shareable_text
+    monkeypatch.setattr(indexed_files, "shareable_text", lambda path: read.append(path.name) or shareable_text(path))
+    project.write({"3.py": "canary_saved"})
+    project.tell("3.py")
+    assert project.known() == {"old", "new", "saved"} and read == ["3.py"]
+
+
 def test_an_answer_ranked_by_a_file_is_not_served_once_that_is_excluded(project):
     project.start({"a.py": "canary_private"}, diskCache=True).known()
     project.model.script = "canary_private\n"
@@ -217,7 +259,7 @@ def test_it_leaves_the_cores_to_the_model_until_that_has_answered(project, monke
     assert project.known() == {"a"}
 
 
-@pytest.mark.parametrize("limit", [("MOST_FILES", 3), ("MOST_BYTES", 3 * len("canary_0") + 1)])
+@pytest.mark.parametrize("limit", [("MOST_FILES", 3), ("MOST_FOLDERS", 2), ("MOST_BYTES", 3 * len("canary_0") + 1)])
 def test_past_the_limit_the_nearest_files_are_kept(project, monkeypatch, limit):
     monkeypatch.setattr(index, *limit)
     names = ["z/y/a.py", "z/a.py", "a.py", "b/a.py", "b/c/a.py"]
@@ -226,20 +268,19 @@ def test_past_the_limit_the_nearest_files_are_kept(project, monkeypatch, limit):
 
 
 def test_saving_again_and_again_does_not_grow_it(project, monkeypatch):
-    monkeypatch.setattr(indexed_files, "_LEAST_GAP_BYTES", 5000)
     project.start({"a.py": "canary_a", "b.py": "canary_b"})
     for number in range(30):
         project.write({"a.py": f"canary_a{number}\n" * 100})
         project.tell("a.py")
         assert project.known() == {f"a{number}", "b"}
-    assert len(project.model.evidence.project[-1].text) < 10_000
+    assert len(project.model.evidence.project[-1].text) < 2000
 
 
 def test_idle_waits_for_the_index_that_a_document_just_opened_starts(project, monkeypatch):
     def slowed(method):
         return lambda *arguments: time.sleep(0.2) or method(*arguments)
 
-    for name in ("may_read_now", "_indexed"):
+    for name in ("_own", "_indexed"):
         monkeypatch.setattr(workspace.Workspace, name, slowed(getattr(workspace.Workspace, name)))
     project.write({"a.py": "canary_a"})
     project.editor.start({"diskCache": False}, workspaceFolders=folders(project.folder))

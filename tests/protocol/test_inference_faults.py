@@ -11,6 +11,8 @@ from smol_lsp.inference.runtime import providers
 from smol_lsp.inference.runtime.device import CPU, WEBGPU
 from smol_lsp.inference.runtime.kv_cache import KvCache
 
+pytestmark = pytest.mark.causes_errors
+
 
 def run_out_of_memory(cache, slot):
     np.empty(2**60, np.uint8)

@@ -1,17 +1,17 @@
 """One keystroke's policy."""
 
 import threading
+from pathlib import Path
 
 import pytest
 
-from smol_lsp.inference.backend import Job
 from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.loading import loader
 from smol_lsp.inference.query import Completion, Piece
-from smol_lsp.inference.worker import Worker
+from smol_lsp.inference.worker import Job, Priority, Worker
+from smol_lsp.server.documents import excerpts
 from smol_lsp.server.keystroke import completer
-from smol_lsp.server.workspace import context_window
-from support.editor import PATIENCE_SECONDS, in_process
+from support.editor import PATIENCE_SECONDS, folders, in_process
 from support.scripted import evidence_text
 
 SETTINGS = {"diskCache": False, "minConfidence": 0.5}
@@ -120,7 +120,7 @@ def test_answers_outlive_the_server_only_with_the_disk_cache(model, home):
     def ask(script, **settings):
         model.script = script
         with in_process() as editor:
-            texts = editor.start(settings).ready("total = ‸").texts()
+            texts = editor.start(settings, workspaceFolders=folders(Path("/project"))).ready("total = ‸").texts()
             editor.until_idle()
             return texts
 
@@ -239,14 +239,16 @@ def test_a_request_interrupts_speculation_in_another_document(editor, model):
     (speculation,) = editor.worker._queue
     editor.uri, editor.text, editor.cursor = first
     request = editor.start_asking()
-    assert speculation.job.result.result(PATIENCE_SECONDS) is None
+    assert speculation.result.result(PATIENCE_SECONDS) is None
     model.may_step.set()
     assert editor.reply(request)["result"][0]["insertText"] == "10"
 
 
 def test_text_prefetched_under_old_settings_is_not_served(editor, model, monkeypatch):
     late = []
-    monkeypatch.setattr(Worker, "look_ahead", lambda self, query, on_progress: late.append(on_progress) or Job())
+    monkeypatch.setattr(
+        Worker, "look_ahead", lambda self, query, on_progress: late.append(on_progress) or Job(Priority.IDLE, None)
+    )
     model.script = "10\n"
     editor.start(SETTINGS).ready("total = ‸")
     assert editor.texts() == ["10"]
@@ -262,8 +264,8 @@ def test_a_key_looks_at_a_bounded_number_of_cells(editor, model, monkeypatch):
     for number in range(1500):
         editor.open(f"cell_{number} = ‸", uri=f"vscode-notebook-cell:/project/a.ipynb#W{number}")
     editor.wait_state("ready")
-    looked_at, excerpt = [], context_window.excerpt
-    monkeypatch.setattr(context_window, "excerpt", lambda cell: looked_at.append(cell) or excerpt(cell))
+    looked_at, excerpt = [], excerpts.excerpt
+    monkeypatch.setattr(excerpts, "excerpt", lambda cell: looked_at.append(cell) or excerpt(cell))
     assert editor.texts() == ["10"]
     assert model.prompt_text.endswith("cell_1498 = \n\ncell_1499 = ")
     assert len(set(looked_at)) == 200

@@ -1,17 +1,15 @@
 """`textDocument/copilotInlineEdit`, with a model that believes every proposal unless told otherwise."""
 
 from dataclasses import replace
-from queue import SimpleQueue
 
 import pytest
 
-from smol_lsp.inference.backend import Priority
 from smol_lsp.inference.completion.planner import Planner
 from smol_lsp.inference.edits import finder
-from smol_lsp.inference.edits.chance import fitted_weights
-from smol_lsp.inference.worker import Worker
+from smol_lsp.inference.edits.acceptance_model import fitted_weights
+from smol_lsp.inference.worker import Priority
+from smol_lsp.server.history import history
 from smol_lsp.server.keystroke import next_edits
-from smol_lsp.server.workspace import edit_history
 from support.editor import PATIENCE_SECONDS, folders, in_process
 
 REQUEST = "textDocument/copilotInlineEdit"
@@ -23,7 +21,7 @@ CODE = "def area(count‸, height):\n    check(count)\n    log('é😀', count)\
 def no_clock(monkeypatch):
     monkeypatch.setattr(next_edits, "PAUSE_SECONDS", 0)
     monkeypatch.setattr(next_edits, "FRESH_SECONDS", 0)
-    monkeypatch.setattr(edit_history, "_BURST_SECONDS", 0)
+    monkeypatch.setattr(history, "_BURST_SECONDS", 0)
 
 
 def rename(editor, name="width"):
@@ -184,40 +182,35 @@ def test_a_completion_goes_first_and_the_edit_still_comes(editor, model):
 
 
 @pytest.fixture
-def speculating(editor, model, monkeypatch):
-    """A rename is pasted, and the model is stuck on the completion there. Gives each submitted job and priority."""
-    submit, submitted = Worker.submit, SimpleQueue()
-
-    def noted(worker, query, priority):
-        job = submit(worker, query, priority)
-        submitted.put((job, priority))
-        return job
-
-    monkeypatch.setattr(Worker, "submit", noted)
+def speculation(editor, model):
+    """A rename is pasted, and the model is stuck on the completion there. Gives that job."""
     editor.start().ready(CODE)
     model.script = ", depth"
     model.may_step.clear()
     editor.edit(editor.cursor - len("count"), editor.cursor, "width")
     assert model.started.wait(PATIENCE_SECONDS)
-    return lambda: submitted.get(timeout=PATIENCE_SECONDS)
+    (job,) = editor.worker._queue
+    return job
 
 
-def test_speculation_waits_for_the_edit_and_then_goes_on_as_idle_work(editor, model, speculating):
-    first, priority = speculating()
+def test_speculation_waits_for_the_edit_and_then_goes_on(editor, model, speculation):
     request = start_asking(editor)
-    assert priority is Priority.SPECULATION and first.result.result(PATIENCE_SECONDS) is None
+    while not model.scored:
+        editor.why()
+    assert not speculation.result.done()
     model.may_step.set()
     assert editor.reply(request)["result"]["edits"]
-    again, priority = speculating()
-    assert priority is Priority.IDLE and again.result.result(PATIENCE_SECONDS) is not None
+    assert speculation.result.result(PATIENCE_SECONDS).pieces
 
 
-def test_a_request_that_joined_the_speculation_is_not_postponed(editor, model, speculating):
+def test_a_request_that_joined_the_speculation_does_not_wait(editor, model, speculation):
     completion = editor.start_asking()
-    edit = start_asking(editor)
-    while not any(entry.priority is Priority.NEXT_EDIT for entry in editor.worker._queue):
+    while speculation.priority is not Priority.REQUEST:
         editor.why()
-    assert not speculating()[0].cancel.is_set()
+    edit = start_asking(editor)
+    while not any(job.priority is Priority.NEXT_EDIT for job in editor.worker._queue):
+        editor.why()
+    assert not speculation.interrupt.is_set()
     model.may_step.set()
     assert editor.reply(completion)["result"] is not None and editor.reply(edit)["result"]["edits"]
 
@@ -247,7 +240,7 @@ def test_another_version_or_a_bad_request_gets_no_edit_and_no_error(renamed, par
 def test_off_means_no_work(renamed, model, settings):
     renamed.configure(**settings)
     assert ask(renamed) == [] and why(renamed) == "off" and model.scored == []
-    assert (renamed.server.documents.history is None) == ("nextEdits" in settings)
+    assert bool(renamed.server.documents.history.recent()) != ("nextEdits" in settings)
 
 
 @pytest.fixture
@@ -294,6 +287,25 @@ def test_a_file_that_is_excluded_while_the_model_runs_gets_no_edit(editor, model
     assert editor.reply(request)["result"] == {"edits": []} and why(editor) == "excluded"
 
 
+def test_a_line_that_is_too_long_is_named_as_the_cause(editor, model):
+    editor.start().ready("x = 1\n" + "f(count), " * 8000 + "‸" + "f(count), " * 1000 + "\ny = 2\n")
+    editor.type("a")
+    assert ask(editor) == [] and "line is too long" in editor.call("smol/explain")["nextEdit"]["message"]
+
+
+@pytest.mark.parametrize("next_edits", [True, False])
+@pytest.mark.parametrize("sends_ranges", [True, False])
+def test_deleted_text_is_remembered_only_with_next_edits(editor, model, next_edits, sends_ranges):
+    model.script = "len(values)\n"
+    editor.start({"nextEdits": next_edits}).ready("total = len(values)‸\n")
+    if sends_ranges:
+        editor.edit(8, editor.cursor, "")
+    else:
+        editor.text, editor.cursor = "total = \n", 8
+        editor.set_text(editor.uri, editor.text)
+    assert editor.texts() == ([] if next_edits else ["len(values)"])
+
+
 def test_a_deleted_secret_enters_no_prompt(editor, model):
     editor.start().ready("password = 'canary'\n\n" + CODE)
     editor.edit(11, 19, "ask()")
@@ -338,7 +350,7 @@ def test_completion_keeps_its_cache_and_its_idle_work(tiny_model, monkeypatch):
         loaded = editor.worker._lifecycle.engine.model
         before = [slot.tokens for slot in loaded.kv.slots]
         ask(editor)
-        assert loaded.aside.kv.slots[0].tokens
+        assert loaded.for_next_edits.kv.slots[0].tokens
         editor.call("smol/idle")
         assert len(grown) == 2
         after = [slot.tokens for slot in loaded.kv.slots]

@@ -136,7 +136,7 @@ def test_an_answer_is_neither_sent_nor_stored_if_its_file_was_excluded_meanwhile
     model.may_step.set()
     assert (editor.reply(request)["result"], editor.why()) == ([], "excluded")
     editor.until_idle()
-    assert stored_texts(home) == {}
+    assert stored_texts() == {}
 
 
 def test_a_file_that_is_opened_before_its_folder_is_announced(editor, model, tmp_path):

@@ -1,5 +1,6 @@
 """On a battery, and beside other work."""
 
+import sys
 from contextlib import suppress
 from types import SimpleNamespace
 
@@ -9,7 +10,7 @@ import pytest
 from smol_lsp.inference.cancel import CancelFlag, CancelledError
 from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.loading.loader import load
-from smol_lsp.inference.query import ModelConfig
+from smol_lsp.inference.query import POWER_SAVER, Budgets, ModelConfig
 from smol_lsp.inference.runtime.speed import Speed
 from smol_lsp.server.protocol import battery, status
 from support.editor import in_process
@@ -25,14 +26,42 @@ def slow(monkeypatch):
     monkeypatch.setattr(Speed, "seconds_a_token", 0.01)
 
 
+@pytest.fixture
+def supply(tmp_path, monkeypatch):
+    """Writes a power supply's facts, as Linux lists them."""
+    monkeypatch.setattr(sys, "platform", "linux")
+    monkeypatch.setattr(battery, "_LINUX_SUPPLIES", tmp_path)
+
+    def write(name, **facts):
+        (tmp_path / name).mkdir(exist_ok=True)
+        (tmp_path / name / "uevent").write_text("".join(f"POWER_SUPPLY_{k.upper()}={v}\n" for k, v in facts.items()))
+
+    return write
+
+
+def test_a_keyboards_battery_is_not_the_machines(supply):
+    supply("hid-00:11:22:33:44:55-battery", type="Battery", status="Discharging", scope="Device")
+    assert not battery.Battery(None).is_in_use
+    supply("macsmc-battery", type="Battery", status="Discharging", scope="System")
+    assert battery.Battery(None).is_in_use
+
+
+@pytest.mark.parametrize(("state", "is_in_use"), [(None, False), (True, False), (False, True)])
+def test_other_systems_say_themselves_whether_the_plug_is_in(monkeypatch, state, is_in_use):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setattr(
+        psutil, "sensors_battery", lambda: None if state is None else SimpleNamespace(power_plugged=state)
+    )
+    assert battery.Battery(None).is_in_use == is_in_use
+
+
 @pytest.mark.parametrize(("power", "saving"), [("auto", [False, True]), ("full", [False]), ("saver", [True])])
-def test_auto_saves_power_once_the_plug_is_pulled(tiny_model, monkeypatch, power, saving):
-    state = SimpleNamespace(power_plugged=True)
-    monkeypatch.setattr(psutil, "sensors_battery", lambda: state)
+def test_auto_saves_power_once_the_plug_is_pulled(tiny_model, monkeypatch, supply, power, saving):
+    supply("BAT0", type="Battery", status="Full")
     monkeypatch.setattr(battery, "_CHECK_SECONDS", 0)
     with in_process() as editor:
         editor.start({"model": tiny_model, "power": power}).ready("x = ‸")
-        state.power_plugged = False
+        supply("BAT0", type="Battery", status="Discharging")
         editor.type("a")
         editor.run(_checked(editor.server))
         editor.ask(invoked=True)
@@ -49,7 +78,10 @@ async def _checked(server):
 
 @pytest.mark.parametrize("saves_power", [False, True])
 def test_saver_decodes_nothing_ahead(tiny_model, saves_power):
-    prefetched, query = [], query_at("total = ‸", invoked=False, saves_power=saves_power, max_tokens=4)
+    prefetched, query = (
+        [],
+        query_at("total = ‸", invoked=False, budgets=POWER_SAVER if saves_power else Budgets(), max_tokens=4),
+    )
     Engine(load(ModelConfig(tiny_model)).model).look_ahead(query, CancelFlag(), prefetched.append)
     assert bool(prefetched) != saves_power
 
@@ -88,7 +120,7 @@ def test_a_short_context_is_explained_and_shows_in_the_status_while_it_lasts(edi
         editor.type(key)
         editor.ask()
     explained = editor.call("smol/explain")
-    assert explained["contextTokens"] == 128 and "only 128 of its 640" in explained["message"]
-    assert "only 128 of its 640" in editor.notifications("smol/status")[-1]["message"]
+    assert explained["contextTokens"] == 128 and "only 20% of the usual text" in explained["message"]
+    assert "only 20% of the usual text" in editor.notifications("smol/status")[-1]["message"]
     editor.ask(invoked=True)
     assert "only" not in editor.call("smol/explain")["message"] + editor.notifications("smol/status")[-1]["message"]

@@ -12,10 +12,10 @@ from smol_lsp.inference.loading import loader
 from smol_lsp.models.errors import describe
 from smol_lsp.server.arguments import parse
 from smol_lsp.server.cli import main
-from smol_lsp.server.measure import typist
+from smol_lsp.server.measure import ablation, typist
 from smol_lsp.server.measure.tasks import auto_closers
 from smol_lsp.server.settings.schema import SCHEMA
-from smol_lsp.server.terminal import print_table, printable
+from smol_lsp.server.terminal import print_rows, printable
 from support.editor import COMMAND
 from support.scripted import ScriptedModel
 
@@ -64,7 +64,7 @@ def test_complete_takes_the_lines_end_the_files_end_and_standard_input(run, mode
         ("a.py", SOURCE.encode("utf-16-le"), "", "UTF-16 with no byte-order mark"),
         ("a.py", b"x\n", ":3", "the lines are 1 to 2"),
         ("a.py", b"x\n", ":1:0", "its columns are 1 to 2"),
-        (".env", b"KEY=", "", "looks like a secret"),
+        (".env", b"KEY=", "", "usually hold secrets"),
     ],
 )
 def test_complete_names_what_is_wrong(run, model, tmp_path, name, content, place, said):
@@ -258,7 +258,7 @@ def test_a_usage_error_is_two_lines(capsys):
 
 def test_a_pipe_gets_a_tables_whole_headings(capsys):
     headings = [f"heading{number}" for number in range(20)]
-    print_table(headings, [["[b]1[/b]"] * 20])
+    print_rows({heading: (heading, "{}") for heading in headings}, [dict.fromkeys(headings, "[b]1[/b]")])
     assert [line.split() for line in capsys.readouterr().out.splitlines()] == [headings, ["[b]1[/b]"] * 20]
 
 
@@ -267,7 +267,7 @@ def test_standard_input_can_stand_for_a_file(run, model, tmp_path, monkeypatch):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"x = ")))
         status, _, said = run("complete", "-", "--path", tmp_path / name)
     assert model.prompt_text.endswith("draft.lua\nx = ") and "»-- " in model.prompt_text
-    assert status == 1 and "looks like a secret" in said
+    assert status == 1 and "usually hold secrets" in said
 
 
 @pytest.mark.parametrize("name", ["tasks.JSONL", "TASKS.JSONL.GZ"])
@@ -280,3 +280,38 @@ def test_a_task_files_ending_may_be_in_capitals(run, model, tmp_path, name):
 def test_a_missing_windows_library_is_named():
     error = ImportError("DLL load failed while importing onnxruntime_pybind11_state: Das Modul wurde nicht gefunden.")
     assert "Visual C++ Redistributable" in describe(error)
+
+
+def test_complete_takes_a_file_that_is_larger_than_an_open_document_may_be(run, model, tmp_path):
+    (tmp_path / "a.py").write_text("x = 1\n" * (33 * 2**20 // 6) + "total = sum(")
+    assert run("complete", tmp_path / "a.py") == (0, "values) / 2\n", "")
+    assert model.prompt_text.endswith("x = 1\ntotal = sum(")
+
+
+def test_a_disabled_language_is_refused_by_commands_too(run, model, tmp_path):
+    (tmp_path / "a.py").write_text("total = sum(")
+    assert "disabledLanguages" in run("complete", tmp_path / "a.py", "--disabled-languages", "python")[2]
+    assert not model.prompts and run("complete", tmp_path / "a.py", "--no-enabled")[0] == 0
+
+
+@pytest.mark.parametrize("arguments", [["--help-settings"], ["--help"], ["models", "--json"], ["models"], ["cache"]])
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_reader_that_has_gone_is_no_error(arguments, unbuffered, monkeypatch):
+    monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "wb") as pipe:
+        assert subprocess.run([*COMMAND, *arguments], stdout=pipe, stderr=subprocess.PIPE).stderr == b""
+
+
+@pytest.mark.parametrize("name", sorted(ablation.TECHNIQUES))
+def test_each_technique_can_be_switched_off(run, tiny_model, tmp_path, name):
+    (tmp_path / "a.py").write_text("def f(values):\n    return sum(values)\n")
+    assert run("eval", tmp_path, "--cursors", 2, "--without", name, "--model", tiny_model)[0] == 0
+
+
+def test_switching_a_technique_off_changes_the_prompt_and_only_meanwhile(run, model, tmp_path):
+    (tmp_path / "a.py").write_text("first = 1\n" + "last = 2\n" * 9)
+    for flags, has_suffix in [(["--without", "suffix"], False), ([], True)]:
+        run("eval", tmp_path, "--cursors", 1, "--first-lines", 1, *flags)
+        assert ("last" in model.prompt_text) == has_suffix

@@ -3,17 +3,14 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from smol_lsp.inference.loading import loader
 from smol_lsp.models.store import ensure_bundle
-from smol_lsp.server.cli import main
 from support.checkpoints import write_checkpoint
-from support.editor import spawned
+from support.editor import folders, spawned
 from support.hub import REPOSITORY, Hub
-from support.scripted import ScriptedModel
-from support.stored import stored_texts
 
 WATCHED = """
 import sys
@@ -30,23 +27,16 @@ sys.exit(main())
 def test_a_session_uses_no_network_logs_no_source_and_stores_only_what_is_listed(tiny_model, home, disk_cache):
     ensure_bundle(tiny_model, "int8")
     with spawned("--verbose", command=[sys.executable, "-c", WATCHED], stderr=subprocess.PIPE) as editor:
-        editor.start({"model": tiny_model, "device": "cpu", "diskCache": disk_cache}).ready("canary = ‸")
+        settings = {"model": tiny_model, "device": "cpu", "diskCache": disk_cache}
+        editor.start(settings, workspaceFolders=folders(Path("/project"))).ready("canary = ‸")
         for char in "abc":
             editor.type(char)
             editor.ask()
+            editor.call("smol/idle")
     log = editor.process.stderr.read().decode()
     assert " ms" in log and "canary" not in log and "reached out" not in log
     assert {path.name for path in home.iterdir()} == ({"models", "cache"} if disk_cache else {"models"})
-    assert {path.name for path in home.glob("cache/*")} <= {"suggestions-v1", "snapshots-v1"}
-
-
-def test_excluding_a_file_keeps_what_was_stored_until_the_cache_is_cleared(home, tmp_path, monkeypatch):
-    monkeypatch.setattr(loader, "load", lambda *arguments: loader.Loaded(ScriptedModel("canary\n"), "Scripted."))
-    path = tmp_path / "a.py"
-    path.write_text("total = ")
-    assert (main(["complete", str(path)]), main(["complete", str(path), "--exclude", "a.py"])) == (0, 1)
-    assert list(stored_texts(home).values()) == ["canary\n"]
-    assert (main(["cache", "clear"]), stored_texts(home)) == (0, {})
+    assert {path.name for path in home.glob("cache/*")} <= {"suggestions-v2"}
 
 
 def test_a_models_code_is_neither_downloaded_nor_run(tmp_path, home, monkeypatch):

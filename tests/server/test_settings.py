@@ -126,3 +126,13 @@ def test_the_docs_list_exactly_these_settings():
         name: [values(schema), f"`{json.dumps(schema['default'])}`", schema["description"]]
         for name, schema in SCHEMA.items()
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "strict", "loose"),
+    [("diskCache", False, True), ("projectContext", "none", "open"), ("projectContext", "open", "workspace"),
+     ("projectContext", "open", "auto")],
+)  # fmt: skip
+def test_the_stricter_value_wins_wherever_it_is_set(name, strict, loose):
+    for values in ([strict, loose], [loose, strict], [loose, strict, None, loose]):
+        assert as_json(resolve([SettingsLayer("a place", {name: value}) for value in values]).settings)[name] == strict

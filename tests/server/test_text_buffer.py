@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from smol_lsp.server.workspace.text_buffer import Edit, TextBuffer
+from smol_lsp.server.documents.text_buffer import Edit, TextBuffer
 from support.editor import position_of
 
 TEXT = st.text("ab\r\n\n\f\u2028é北🧭", max_size=20)

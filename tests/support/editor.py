@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import threading
 from contextlib import contextmanager, suppress
 
@@ -16,6 +17,7 @@ from support.scripted import CURSOR
 PATIENCE_SECONDS = 120
 COMMAND = [sys.executable, "-m", "smol_lsp.server"]
 OUR_CLIENTS = {"experimental": {"smol": {"closePairs": True, "growth": True}}}
+SWALLOWED_ERROR = re.compile(r"(?:Inference|Indexing|Maintenance|A message) failed: (?!JsonRpc).*")
 _UNIT_BYTES = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 
@@ -183,7 +185,9 @@ class Editor:
     def until_idle(self):
         """In this process only: waits for the worker to finish its idle work."""
         self.why()
-        for job in [entry.job for entry in list(self.worker._queue)]:
+        self.worker.do_first((chores_done := threading.Event()).set)
+        assert chores_done.wait(PATIENCE_SECONDS)
+        for job in list(self.worker._queue):
             job.result.result(PATIENCE_SECONDS)
         self.why()
 
@@ -234,14 +238,19 @@ def in_process(layers=()):
 
 @contextmanager
 def spawned(*flags, command=COMMAND, **options):
-    process = subprocess.Popen([*command, "--stdio", *flags], stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
-    editor = Editor(process.stdin, process.stdout)
-    editor.process = process
-    try:
-        yield editor
-    finally:
-        editor.hang_up()
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
+        process = subprocess.Popen([*command, "--stdio", *flags], **pipes | options)
+        editor = Editor(process.stdin, process.stdout)
+        editor.process = process
         try:
-            process.wait(PATIENCE_SECONDS)
+            yield editor
         finally:
-            process.kill()
+            editor.hang_up()
+            try:
+                process.wait(PATIENCE_SECONDS)
+            finally:
+                process.kill()
+                log.seek(0)
+                print(logged := log.read(), file=sys.stderr)
+    assert not SWALLOWED_ERROR.findall(logged)

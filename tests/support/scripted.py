@@ -67,7 +67,7 @@ class ScriptedModel:
         return readable(self.prompts[-1].tokens) + self.prompts[-1].typed.decode(errors="replace")
 
     @property
-    def aside(self):
+    def for_next_edits(self):
         return self
 
     def score(self, prompt, answer, cancel):
@@ -77,7 +77,7 @@ class ScriptedModel:
             cancel.check()
         return self.probability
 
-    def generate(self, prompt, options, needs_text, cancel, is_idle_work=False, evidence=None):
+    def generate(self, prompt, options, bans_blank_line, cancel, is_idle_work=False, evidence=None):
         self.prompts.append(prompt)
         self.evidence = evidence
         if not is_idle_work:
@@ -101,8 +101,9 @@ class ScriptedModel:
             logits[token] = np.log(probability)
             return read_logits(logits)
 
-        # Not re-ranked, so that its probabilities are the script's own.
-        return Generation(prompt, options, needs_text, self.tokenizer, predict, np.random.default_rng(0))
+        # A script that names its probabilities names those after re-ranking.
+        ranking = evidence if isinstance(self.script, str) else None
+        return Generation(prompt, options, bans_blank_line, self.tokenizer, predict, np.random.default_rng(0), ranking)
 
     def _tokens(self):
         controls = self.tokenizer.markup.control_tokens

@@ -1,30 +1,24 @@
-"""Reads the disk cache back as text. Its bytes would hide a canary: they are pieces and token ids."""
+"""Reads what is on disk back as text."""
 
-import io
 import json
+import re
+import sqlite3
+from contextlib import closing
 
-import diskcache
-import numpy as np
-
-from support.scripted import readable
+from smol_lsp.inference.completion import disk_cache
 
 
-def stored_texts(home):
-    """Each entry's text, by its kind and its key."""
+def stored_texts():
+    """Each stored answer's text, by its key."""
     texts = {}
-    for folder in (home / "cache").glob("*-v1"):
-        with diskcache.Cache(folder) as cache:
-            values = {key: cache.get(key) for key in cache}
-        decode = _answer if folder.name.startswith("suggestions") else _snapshot
-        texts |= {(folder.name, key): decode(value) for key, value in values.items() if value}
+    for path in disk_cache.folder().glob("suggestions-*/cache.db"):
+        with closing(sqlite3.connect(path, timeout=60)) as database:
+            rows = database.execute("SELECT key, value FROM Cache").fetchall()
+        texts |= {key: "".join(text for text, *_ in json.loads(value)) for key, value in rows}
     return texts
 
 
-def _answer(value):
-    return "".join(text for text, *_ in json.loads(value))
-
-
-def _snapshot(value):
-    with np.load(io.BytesIO(value)) as arrays:
-        described = [arrays[name].tobytes().decode() for name in ("frame", "parts") if name in arrays]
-        return "\n".join([readable(arrays["tokens"].tolist()), *described])
+def text_on_disk(folder):
+    """Every byte of every file, removed rows included. An answer's pieces are joined, or they would hide a canary."""
+    raw = "".join(path.read_bytes().decode("latin-1") for path in folder.rglob("*") if path.is_file())
+    return re.sub(r'", [\d.e-]+, \[[\d., e-]*\]\], \["', "", raw)

@@ -3,12 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from smol_lsp.inference.edit_query import WholeEdit
+from smol_lsp.server.documents.documents import Documents
+from smol_lsp.server.documents.text_buffer import Edit
+from smol_lsp.server.history import history
+from smol_lsp.server.measure.client import position_of
 from smol_lsp.server.measure.hunk_keys import keys_between
-from smol_lsp.server.measure.open_texts import position_after
-from smol_lsp.server.workspace import edit_history
-from smol_lsp.server.workspace.documents import Documents
-from smol_lsp.server.workspace.edit_history import EditHistory
-from smol_lsp.server.workspace.text_buffer import Edit
 
 TEXT = "def f(count):\n    start()\n    use(count)\n    wait()\n    return count\n"
 
@@ -16,12 +15,12 @@ TEXT = "def f(count):\n    start()\n    use(count)\n    wait()\n    return count
 class Typist:
     def __init__(self, sends_ranges, text=TEXT):
         self.documents, self.sends_ranges, self.text, self.now = Documents(), sends_ranges, text, 0
-        self.documents.history = EditHistory()
+        self.documents.history.switch(True)
         self.document = self.documents.open("untitled:a", "python", text)
 
     def replace(self, start, end, text, seconds=1):
         self.now += seconds
-        edit = Edit(position_after(self.text[:start]), position_after(self.text[:end]), text)
+        edit = Edit(*(tuple(position_of(self.text, offset).values()) for offset in (start, end)), text)
         self.text = self.text[:start] + text + self.text[end:]
         if self.sends_ranges:
             self.documents.edit(self.document, [edit])
@@ -34,13 +33,16 @@ class Typist:
         assert self.text == text
 
     def edits(self):
-        return [(edit.old, edit.new) for edit in self.documents.history.whole_edits()]
+        return [(edit.old, edit.new) for edit in self.whole_edits()]
+
+    def whole_edits(self):
+        return tuple(step.whole for step in self.documents.history.recent(for_next_edit=True))
 
 
 @pytest.fixture(params=["ranges", "whole text"])
 def typist(request, monkeypatch):
     typist = Typist(request.param == "ranges")
-    monkeypatch.setattr(edit_history, "monotonic", lambda: typist.now)
+    monkeypatch.setattr(history, "monotonic", lambda: typist.now)
     return typist
 
 
@@ -48,7 +50,7 @@ def test_keys_slips_and_a_paste_make_one_edit(typist):
     typist.type_to(TEXT.replace("f(count", "f(totla"))
     typist.replace(9, 11, "al_size")
     whole = WholeEdit("untitled:a", ("def f(count):",), ("def f(total_size):",), "", "    start()")
-    assert typist.documents.history.whole_edits() == (whole,)
+    assert typist.whole_edits() == (whole,)
 
 
 def test_each_place_is_an_edit_of_its_own(typist):
@@ -111,7 +113,7 @@ def test_nor_one_in_a_single_message_but_batched_keys_do():
 def test_the_edits_lead_from_the_first_text_to_the_last(sends_ranges, keys):
     typist, cursor = Typist(sends_ranges, "one\ntwo\nthree"), 5
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(edit_history, "monotonic", lambda: typist.now)
+        patch.setattr(history, "monotonic", lambda: typist.now)
         for back, length, text in keys:
             cursor = min(max(cursor - back, 0), len(typist.text))
             typist.replace(cursor, min(cursor + length, len(typist.text)), text)

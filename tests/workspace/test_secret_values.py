@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from smol_lsp.server.workspace import secrets
-from smol_lsp.server.workspace.secrets import without_secret_values
+from smol_lsp.server.permission import secrets
+from smol_lsp.server.permission.secrets import without_secret_values
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""What the user did lately. It stays in memory."""

@@ -1,0 +1,59 @@
+"""The last answer, while the editor may still be showing it: it can be dismissed, and it can grow."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from smol_lsp.inference.query import Query
+from smol_lsp.inference.text.cursor import read_cursor
+from smol_lsp.server.documents.documents import Document, Place
+from smol_lsp.server.history.declined import Declined
+from smol_lsp.server.keystroke.type_through import TypeThroughCache
+
+
+@dataclass
+class _Shown:
+    place: Place
+    query: Query
+    text: str
+
+
+class GhostText:
+    def __init__(self, declined: Declined) -> None:
+        self._declined = declined
+        self._shown: _Shown | None = None
+        # For a client that asks again when it is told to.
+        self.on_growth: Callable[[Place], None] | None = None
+
+    def show(self, place: Place, query: Query, text: str) -> bool:
+        """False where the user has just declined it."""
+        is_declined = self._declined.holds(query, text) and not place.invoked
+        self._shown = None if is_declined else _Shown(place, query, text)
+        return not is_declined
+
+    def forget(self, uri: str | None) -> None:
+        if self._shown and uri in (None, self._shown.query.document):
+            self._shown = None
+
+    def dismissed(self, document: Document, offset: int) -> None:
+        """The user may have typed through part of it, in a client that doesn't ask again for that."""
+        shown, self._shown = self._shown, None
+        if shown and shown.place.document is document and document.buffer is not None:
+            typed = document.buffer.text(shown.place.start, offset)
+            if shown.text.startswith(typed) and shown.text != typed:
+                self._declined.dismissed(document.uri, shown.query.before + typed, shown.text[len(typed) :])
+
+    def grow(self, type_through: TypeThroughCache, last_request: Place | None) -> None:
+        """Tells the client when asking again would give it more."""
+        shown = self._shown
+        if not (self.on_growth and shown and shown.place is last_request and shown.place.is_current):
+            return
+        cursor = read_cursor(shown.query)
+        found = (
+            type_through.find(cursor)
+            if (cursor.wants_block or cursor.may_carry_on) and not shown.place.invoked
+            else None
+        )
+        text = found.suggestions[0].text if found and found.suggestions else ""
+        if text != shown.text and text.startswith(shown.text) and not self._declined.holds(shown.query, text):
+            shown.text = text
+            self.on_growth(shown.place)

@@ -1,0 +1,1 @@
+"""What the model may read, and what may be kept on disk."""

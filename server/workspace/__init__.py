@@ -1,1 +1,0 @@
-"""The one owner of what the model may read: documents, folders, permission and retrieval."""
