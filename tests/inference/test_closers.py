@@ -1,6 +1,10 @@
-"""Invariant 12: a model that writes the true rest of a line gives back the true line, whatever the editor closed."""
+"""Invariant 12: a model that writes the true rest of a line gives back the true line, whatever the editor closed.
+
+`EXEMPT` has the three cases that get only a start of it. No line is ever damaged.
+"""
 
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -29,13 +33,51 @@ HARD_LINES = {
     "unknown": ['call(a[1], "b)", {c})'],
 }  # fmt: skip
 
+# The text with its cursor, and the line after Tab.
+EXEMPT = [
+    # Only spaces are missing.
+    ("lua", "t = { 1‸ }", "t = { 1}"),
+    # The pair goes on below, and its closer would land in a comment or in place of a callback's body.
+    ("python", "f(‸a,  # why", "f(a,)"),
+    ("typescript", "f(‸a, (b) =>", "f(a,)"),
+    # It would be cut with no closers there too.
+    ("lua", "require('a')\nrequire('‸a')", "require('')"),
+]
+_ENDS_IN_COMMENT_OR_CALLBACK_HEAD = re.compile(r"(?:^|\s)(?:#|//|--)\s|(?:=>|\blambda\b[^:]*:)$")
+
+
+def line_after_tab(text, start, line, column, rest, **options):
+    marked = text[: start + column] + CURSOR + rest + text[start + len(line) :]
+    result = after_tab(marked, line[column:] + "\n", multiline="never", max_tokens=10_000, **options)
+    return (result or marked).replace(CURSOR, "")[start:].partition("\n")[0]
+
 
 def outcome_at(text, start, line, column, language, closes_pairs):
     pairs = pairs_of(line, language)
-    marked = text[: start + column] + CURSOR + closers_at(pairs, column) + text[start + len(line) :]
-    result = after_tab(marked, line[column:] + "\n", language=language, multiline="never", closes_pairs=closes_pairs)
-    got = (result or marked).replace(CURSOR, "")[start:].partition("\n")[0]
+    rest = closers_at(pairs, column)
+    got = line_after_tab(text, start, line, column, rest, language=language, closes_pairs=closes_pairs)
     return outcome(line, pairs, column, got), got
+
+
+def lacks_only_spaces(line, column, language):
+    return line[column:].replace(" ", "") == closers_at(pairs_of(line, language), column)
+
+
+def is_exempt(text, start, line, column, language):
+    goes_on_below = closers_at(pairs_of(line, language), len(line), opened_by=column)
+    without_closers = line_after_tab(text, start, line, column, "", language=language)
+    # Prose stops at a sentence's end, but not inside a pair.
+    is_cut_anyway = without_closers != line and not without_closers[column:].endswith((".", "!", "?"))
+    return bool(
+        lacks_only_spaces(line, column, language)
+        or (goes_on_below and _ENDS_IN_COMMENT_OR_CALLBACK_HEAD.search(line))
+        or is_cut_anyway
+    )
+
+
+def can_be_typed(line, language):
+    """The test's editor loses a triple quote's closer where the string holds lone quotes, and no real one does."""
+    return language != "python" or line.count('"""') // 2 == sum(p.closer == '"""' for p in pairs_of(line, language))
 
 
 @pytest.mark.parametrize(("language", "line"), [(name, line) for name, lines in HARD_LINES.items() for line in lines])
@@ -44,22 +86,32 @@ def test_every_cursor_in_a_hard_line(language, line):
     assert len(columns) > 10
     for column in columns:
         found, got = outcome_at(line + "\n", 0, line, column, language, closes_pairs=False)
-        # Where only a space is missing before the closers, nothing is offered.
-        assert found == "whole" or got.replace(" ", "") == line.replace(" ", ""), (line[:column], got)
+        may_be_short = lacks_only_spaces(line, column, language)
+        assert found == "whole" or (found == "short" and may_be_short), (line[:column], got)
+
+
+@pytest.mark.parametrize(("language", "marked", "start_of_it"), EXEMPT)
+def test_an_exempt_line_gets_its_start(language, marked, start_of_it):
+    text, start = marked.replace(CURSOR, "") + "\n", marked.rfind("\n") + 1
+    place = text, start, text[start:-1], marked.index(CURSOR) - start, language
+    assert is_exempt(*place)
+    assert outcome_at(*place, closes_pairs=True) == ("short", start_of_it)
 
 
 @pytest.mark.parametrize("pattern", ["server/**/*.py", "editors/vscode/src/*.ts", "editors/nvim/**/*.lua", "docs/*.md"])
 def test_seeded_cursors_in_this_projects_source(pattern):
-    chance, found = random.Random(0), []
+    chance, tried = random.Random(0), 0
     files = [(path.read_text("utf-8"), language_of_file(path.name)) for path in sorted(REPOSITORY.glob(pattern))]
-    while len(found) < 150:
+    while tried < 150:
         text, language = chance.choice(files)
         start = text.rfind("\n", 0, chance.randrange(len(text) or 1)) + 1
         line = text[start:].partition("\n")[0]
-        if CURSOR not in text and (columns := columns_inside_pairs(line, pairs_of(line, language))):
-            found.append(outcome_at(text, start, line, chance.choice(columns), language, closes_pairs=True))
-    assert [got for result, got in found if result == "damaged"] == []
-    assert sum(result == "whole" for result, _ in found) >= 0.96 * len(found)
+        columns = columns_inside_pairs(line, pairs_of(line, language))
+        if columns and CURSOR not in text and can_be_typed(line, language):
+            tried += 1
+            place = text, start, line, chance.choice(columns), language
+            found, got = outcome_at(*place, closes_pairs=True)
+            assert found == "whole" or (found == "short" and is_exempt(*place)), (*place[2:], got)
 
 
 def test_the_judge_of_lines_knows_damage():

@@ -1,7 +1,6 @@
 """What the rules propose, before any model has judged it."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +9,7 @@ from hypothesis import strategies as st
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.edit_query import EditQuery, OpenFile, WholeEdit
-from smol_lsp.inference.edits.acceptance_model import fitted_weights
+from smol_lsp.inference.edits.acceptance_model import AcceptanceModel, fitted_weights
 from smol_lsp.inference.edits.features import features, is_left_broken
 from smol_lsp.inference.edits.proposals import propose
 from smol_lsp.inference.edits.words import balance, changed_span
@@ -122,13 +121,21 @@ def test_a_use_is_broken_only_in_the_scope_of_the_renamed_declaration(below, is_
 
 @pytest.mark.parametrize(("bar", "shift"), [(0.5, 0), (0.7, 0), (0.7, -1)])
 def test_a_broken_call_needs_the_same_word_from_the_model_after_any_fit(bar, shift):
-    asked = query("def f(a):", "def f(a, b):", "\nf(1)")
-    (proposal,) = propose(asked, CancelFlag())
-    weights = fitted_weights()
-    shy = dict(weights.features, always=-20)
-    weights = replace(weights, bar=bar, features=shy, model=weights.model + np.array([shift, 0, 0]))
-    odds = weights.log_odds(features(proposal, asked))
-    assert weights.chance(odds, proposal.edit, 0.015) < bar < weights.chance(odds, proposal.edit, 0.017)
+    asked = query("def f(a):", "def f(a, b):", "\nf(1)\nf(2)")
+    proposals = [each for each in propose(asked, CancelFlag()) if "parameter" in each.kinds]
+    assert [(each.edit.line, each.edit.new) for each in proposals] == [(3, ("f(1, b)",)), (4, ("f(2, b)",))]
+    broken, later = (features(each, asked) for each in proposals)
+    model = fitted_weights().model + np.array([shift, 0, 0])
+
+    def fit(log_odds):
+        """One that gives every proposal these odds."""
+        return AcceptanceModel(bar, dict.fromkeys(broken, 0) | {"always": log_odds}, model)
+
+    shy, bold = fit(-20), fit(20)
+    less, enough, more = (shy.chance(shy.log_odds(broken), proposals[0].edit, word) for word in (0.015, 0.016, 0.017))
+    assert less < enough == pytest.approx(bar) and enough < more
+    # Only the next call is lifted, and a fit that is surer already is left alone.
+    assert (shy.log_odds(later), bold.log_odds(broken)) == (-20, 20)
 
 
 def test_routine_work_is_told_from_a_rewrite():
