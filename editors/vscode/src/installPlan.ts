@@ -18,9 +18,11 @@ function thisPlatform() {
   // On Linux it is glibc's version that counts. musl has none.
   const { header } = process.report.getReport() as { header: { glibcVersionRuntime?: string } };
   const version = type() === "Linux" ? (header.glibcVersionRuntime ?? "0") : release();
+  // On Windows, libuv before 1.52 calls Arm "unknown".
+  const processor = IS_WINDOWS && process.arch === "arm64" ? "arm64" : machine();
   return plan.platforms.find((platform) => {
     const isNewEnough = version.localeCompare(platform.least.join("."), "en", { numeric: true }) >= 0;
-    return platform.system === type() && platform.machine === machine() && isNewEnough;
+    return platform.system === type() && platform.machine === processor && isNewEnough;
   });
 }
 

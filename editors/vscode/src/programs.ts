@@ -1,7 +1,7 @@
 // Finds and runs other programs, never from the workspace's folder.
 
 import { spawn } from "node:child_process";
-import { accessSync, constants, statSync } from "node:fs";
+import { accessSync, constants, lstatSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
 import { createInterface } from "node:readline";
@@ -11,7 +11,8 @@ export const IS_WINDOWS = process.platform === "win32";
 export function isProgram(path: string): boolean {
   try {
     accessSync(path, constants.X_OK);
-    return isAbsolute(path) && statSync(path).isFile();
+    // `stat` throws on an app execution alias, such as the Microsoft Store's python.exe.
+    return isAbsolute(path) && (IS_WINDOWS ? !lstatSync(path).isDirectory() : statSync(path).isFile());
   } catch {
     return false;
   }

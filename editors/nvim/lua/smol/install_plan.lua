@@ -13,13 +13,28 @@ local plan = M.has_checkout and vim.json.decode(vim.fn.readblob(plan_file)) or {
 
 M.messages = plan.messages
 
+--- On Windows, exepath() looks in the current folder, and misses an app execution alias such as the Store's python.exe.
+local function find_on_windows(name)
+  for folder in vim.gsplit(vim.env.PATH or '', ';', { trimempty = true }) do
+    local path = vim.fs.joinpath(folder, name .. '.exe')
+    local found = vim.fn.isabsolutepath(path) == 1 and vim.uv.fs_lstat(path)
+    if found and found.type ~= 'directory' then
+      return path
+    end
+  end
+end
+
 --- A full path, so that nothing in a project's folder can stand in for the program.
 local function find_program(name)
+  if vim.fn.has('win32') == 1 then
+    return find_on_windows(name)
+  end
   return vim.fn.executable(name) == 1 and vim.fs.abspath(vim.fn.exepath(name)) or nil
 end
 
 local function output_of(command)
-  local result = vim.system(command, { text = true, cwd = vim.uv.os_homedir() }):wait()
+  local has_started, process = pcall(vim.system, command, { text = true, cwd = vim.uv.os_homedir() })
+  local result = has_started and process:wait() or {}
   return result.code == 0 and result.stdout or nil
 end
 
@@ -38,8 +53,10 @@ end
 
 local function this_platform()
   local about = vim.uv.os_uname()
+  -- On Windows, libuv before 1.52 calls Arm "unknown".
+  local machine = vim.fn.has('win32') == 1 and vim.env.PROCESSOR_ARCHITECTURE == 'ARM64' and 'arm64' or about.machine
   return vim.iter(plan.platforms):find(function(platform)
-    local is_this = platform.system == about.sysname and platform.machine == about.machine
+    local is_this = platform.system == about.sysname and platform.machine == machine
     return is_this and is_new_enough(platform, about.release)
   end)
 end

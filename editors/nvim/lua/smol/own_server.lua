@@ -58,24 +58,26 @@ end
 --- Suspends the running coroutine until the command has ended.
 local function succeeds(command, on_progress)
   local caller = coroutine.running()
-  local function on_output(_, lines)
+  local on_output = vim.schedule_wrap(function(_, text)
+    local lines = vim.split(text or '', '\n')
     vim.fn.writefile(lines, log, 'ab')
     for line in vim.iter(lines):filter(plan.is_progress) do
       on_progress(vim.trim(line))
     end
-  end
-  -- Unlike vim.system(), this ends the command when Neovim exits.
-  local job = vim.fn.jobstart(command, {
-    cwd = vim.uv.os_homedir(),
-    env = build_elsewhere(),
-    stdin = 'null',
-    on_stdout = on_output,
-    on_stderr = on_output,
-    on_exit = function(_, code)
-      assert(coroutine.resume(caller, code))
+  end)
+  local options = { cwd = vim.uv.os_homedir(), env = build_elsewhere(), stdout = on_output, stderr = on_output }
+  -- jobstart() refuses an app execution alias on Windows.
+  local process = vim.system(command, options, vim.schedule_wrap(function(result)
+    assert(coroutine.resume(caller, result.code == 0 and result.signal == 0))
+  end))
+  local on_leaving = vim.api.nvim_create_autocmd('VimLeavePre', {
+    callback = function()
+      process:kill('sigterm')
     end,
   })
-  return job > 0 and coroutine.yield() == 0
+  local has_succeeded = coroutine.yield()
+  vim.api.nvim_del_autocmd(on_leaving)
+  return has_succeeded
 end
 
 ---@return string? problem
