@@ -1,13 +1,26 @@
 import os
+import re
+import shlex
 import socket
 import subprocess
+import sys
 import sysconfig
 from pathlib import Path
 
 import pytest
 from conftest import MODEL_HOME
+from editors.drivers.waiting import until
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
+UNHURRIED = Path(__file__).with_name("drivers") / "unhurried.py"
+
+
+def _with_server(environment, folder, command):
+    """Puts a shell command first on the PATH, as `smol-lsp`."""
+    folder.mkdir(exist_ok=True)
+    (folder / "smol-lsp").write_text(f"#!/bin/sh\n{command}\n")
+    (folder / "smol-lsp").chmod(0o755)
+    return {**environment, "PATH": f"{folder}{os.pathsep}{environment['PATH']}"}
 
 
 @pytest.fixture(scope="session")
@@ -16,10 +29,17 @@ def server_program():
 
 
 @pytest.fixture(scope="session")
-def environment():
+def unhurried_command():
+    return [sys.executable, "-P", str(UNHURRIED)]
+
+
+@pytest.fixture(scope="session")
+def environment(tmp_path_factory, unhurried_command):
     """An editor's environment, with the server on the PATH. On CUDA, a block would come whole and never grow."""
-    path = f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"
-    return {**os.environ, "SMOL_LSP_HOME": str(MODEL_HOME), "PATH": path, "CUDA_VISIBLE_DEVICES": ""}
+    plain = {**os.environ, "SMOL_LSP_HOME": str(MODEL_HOME), "CUDA_VISIBLE_DEVICES": ""}
+    # The program sets this itself, but `unhurried` has loaded NumPy by then.
+    plain["OPENBLAS_NUM_THREADS"] = "1"
+    return _with_server(plain, tmp_path_factory.mktemp("bin"), f'exec {shlex.join(unhurried_command)} "$@"')
 
 
 @pytest.fixture(scope="session")
@@ -27,6 +47,17 @@ def with_model(server_program, environment):
     """The same, with the default model on disk."""
     subprocess.run([server_program, "pull"], env=environment, check=True)
     return environment
+
+
+@pytest.fixture(scope="module")
+def overheard(tmp_path_factory, with_model, unhurried_command):
+    """For an editor that shows no status: its environment, and a wait for the server to tell it that it is ready."""
+    folder = tmp_path_factory.mktemp("overheard")
+    said = folder / "said"
+    said.touch()
+    command = f'{shlex.join(unhurried_command)} "$@" | tee {shlex.quote(str(said))}'
+    is_ready = re.compile(rb'"state": ?"ready"').search
+    return _with_server(with_model, folder, command), lambda: until(said.read_bytes, is_ready)
 
 
 @pytest.fixture(scope="session")

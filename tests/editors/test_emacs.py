@@ -4,7 +4,7 @@ import pytest
 from editors.drivers import sample, terminal
 from editors.drivers.manual import snippet
 from editors.drivers.requirements import program
-from editors.drivers.waiting import containing, saved_text, until, until_after
+from editors.drivers.waiting import containing, saved_text, until
 
 pytestmark = pytest.mark.real_model
 
@@ -13,11 +13,13 @@ def test_completion_at_point_inserts_the_suggestion_over_a_closer(tmp_path, requ
     command = [program("emacs"), "-nw", "-Q", "-l", "init.el", "totals.py"]
     (tmp_path / "init.el").write_text(snippet("With Eglot", "elisp"))
     (tmp_path / "totals.py").write_text(sample.TEXT + sample.TYPED + "compute_total(yel)")
-    with terminal.running(command, tmp_path, request.getfixturevalue("with_model") | {"HOME": str(tmp_path)}) as emacs:
+    environment, wait_until_ready = request.getfixturevalue("overheard")
+    with terminal.running(command, tmp_path, environment | {"HOME": str(tmp_path)}) as emacs:
         until(emacs.screen, containing("white_total"))
         emacs.press("M->", "C-b", "M-x", "eglot", "Enter")
         until(emacs.screen, containing("[eglot:"))
-        # An answer that ran out of time gives a part of the line, and the next press goes on from there.
-        until_after(lambda: emacs.press("C-M-i"), emacs.screen, containing(sample.LINE))
+        wait_until_ready()
+        emacs.press("C-M-i")
+        until(emacs.screen, containing(sample.LINE))
         emacs.press("C-x", "C-s")
         until(lambda: saved_text(tmp_path / "totals.py"), sample.TEXT + sample.LINE + "\n")

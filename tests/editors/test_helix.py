@@ -4,7 +4,7 @@ import pytest
 from editors.drivers import sample, terminal
 from editors.drivers.manual import snippet
 from editors.drivers.requirements import program
-from editors.drivers.waiting import containing, saved_text, until, until_after
+from editors.drivers.waiting import containing, saved_text, until
 
 pytestmark = pytest.mark.real_model
 
@@ -15,10 +15,13 @@ def test_the_menu_offers_the_suggestion_and_tab_enter_inserts_it(tmp_path, reque
     (tmp_path / "helix").mkdir()
     (tmp_path / "helix/languages.toml").write_text(snippet("Helix", "toml"))
     (tmp_path / "totals.py").write_text(sample.TEXT)
-    with terminal.running(command, tmp_path, request.getfixturevalue("with_model") | homes) as helix:
+    environment, wait_until_ready = request.getfixturevalue("overheard")
+    with terminal.running(command, tmp_path, environment | homes) as helix:
         until(helix.screen, containing("white_total"))
+        wait_until_ready()
         helix.type("geo" + sample.TYPED)
-        until_after(lambda: helix.press("BSpace", "Space", "C-x"), helix.screen, containing(sample.GHOST))
+        helix.press("C-x")
+        until(helix.screen, containing(sample.GHOST))
         helix.press("Tab", "Enter")
         until(helix.screen, containing(sample.LINE))
         helix.press("Escape")

@@ -4,7 +4,7 @@ import pytest
 from editors.drivers import neovim
 from editors.drivers.manual import snippet
 from editors.drivers.sample import ABOVE, GHOST, LINE, TYPED
-from editors.drivers.waiting import containing, until, until_after
+from editors.drivers.waiting import containing, until
 
 pytestmark = pytest.mark.real_model
 
@@ -36,13 +36,9 @@ def has_menu(nvim):
 
 
 def after_keys(nvim, lines, keys, ghost):
-    def start():
-        nvim.keys("<C-\\><C-N>")
-        until(nvim.mode, "n")
-        nvim.lua("vim.api.nvim_buf_set_lines(0, 0, -1, true, ...)", lines)
-        nvim.keys(keys)
-
-    until_after(start, nvim.ghost, ghost)
+    nvim.lua("vim.api.nvim_buf_set_lines(0, 0, -1, true, ...)", lines)
+    nvim.keys(keys)
+    until(nvim.ghost, ghost)
 
 
 @pytest.mark.parametrize("accept", ["<Tab>", "<M-Right>(y<Tab>"])
@@ -126,6 +122,7 @@ def test_a_mapping_of_ones_own_can_put_ghost_text_before_the_menu(tmp_path, with
     init = snippet("Without a plugin manager", "lua").replace("setup()", "setup({ keys = { accept = false } })")
     init += "vim.o.completeopt = 'menuone,noselect'\n" + snippet("Tab with the built-in menu", "lua")
     with neovim.running(init, tmp_path, with_model) as nvim:
+        until(nvim.statusline, containing(" · "))
         nvim.suggest(STARTED + "<C-n>", REST)
         nvim.keys("<Tab>")
         until(nvim.line, LINE)

@@ -13,7 +13,9 @@ pytestmark = pytest.mark.real_model
 def nvim(tmp_path_factory, request):
     neovim.neovim_program()
     init = snippet("Neovim without the plugin", "lua")
-    with neovim.running(init, tmp_path_factory.mktemp("nvim"), request.getfixturevalue("with_model")) as editor:
+    environment, wait_until_ready = request.getfixturevalue("overheard")
+    with neovim.running(init, tmp_path_factory.mktemp("nvim"), environment) as editor:
+        wait_until_ready()
         yield editor
 
 

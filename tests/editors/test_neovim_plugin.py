@@ -4,7 +4,7 @@ import pytest
 from editors.drivers import neovim, sample
 from editors.drivers.manual import snippet
 from editors.drivers.sample import ABOVE, GHOST, LINE, TYPED
-from editors.drivers.waiting import containing, until, until_after
+from editors.drivers.waiting import containing, until
 
 pytestmark = pytest.mark.real_model
 
@@ -122,18 +122,12 @@ def test_accepting_with_the_completion_menu_open(nvim):
 
 def test_alternatives_can_be_cycled(nvim):
     nvim.lua("require('smol').configure({ trigger = 'manual', multiline = 'never', maxTokens = 12 })")
-    firsts = []
-
-    def ask_and_cycle():
-        nvim.type_below("import <M-\\>", above=["import os"])
-        until(nvim.ghost, bool)
-        firsts.append(nvim.ghost())
-        nvim.keys("<M-]>")
-
-    # The other items have a time budget, which a busy machine can miss.
-    until_after(ask_and_cycle, nvim.ghost, lambda ghost: ghost not in ("", firsts[-1]))
+    nvim.type_below("import <M-\\>", above=["import os"])
+    first = until(nvim.ghost, bool)
+    nvim.keys("<M-]>")
+    until(nvim.ghost, lambda ghost: ghost not in ("", first))
     nvim.keys("<M-[><Tab>")
-    until(nvim.line, "import " + firsts[-1])
+    until(nvim.line, "import " + first)
 
 
 def test_in_manual_mode_only_the_trigger_suggests(nvim):
@@ -156,6 +150,7 @@ def test_toggling_off_stops_it(nvim, command, status):
     nvim.command("Smol explain")
     until(nvim.messages, containing("Suggestions are off here"))
     nvim.command(f"Smol {command}")
+    until(nvim.statusline, containing(" · "))
     nvim.suggest()
 
 
@@ -183,7 +178,8 @@ def test_the_last_prompt_can_be_shown(nvim):
 
 def test_a_brace_brings_its_closer(nvim):
     nvim.command("enew! | set filetype=go")
-    until_after(lambda: nvim.type_below(sample.BRACE_TYPED, sample.BRACE_ABOVE), nvim.ghost, sample.BRACE_GHOST + "}")
+    nvim.type_below(sample.BRACE_TYPED, sample.BRACE_ABOVE)
+    until(nvim.ghost, sample.BRACE_GHOST + "}")
     nvim.keys("<Tab>|")
     until(nvim.line, sample.BRACE_TYPED + sample.BRACE_GHOST + "|}")
 

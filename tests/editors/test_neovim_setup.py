@@ -4,15 +4,17 @@ import shutil
 import subprocess
 import sys
 
+import psutil
 import pytest
 from editors.drivers import neovim, sample, terminal
 from editors.drivers.manual import REPOSITORY, snippet
 from editors.drivers.requirements import program
-from editors.drivers.waiting import containing, until, until_after
+from editors.drivers.waiting import containing, saved_text, until
 
 pytestmark = pytest.mark.real_model
 
 WITHOUT_A_MANAGER = snippet("Without a plugin manager", "lua")
+STATUSLINE = """vim.o.statusline = "%{v:lua.require'smol'.statusline()}"\n"""
 
 
 def health(nvim):
@@ -34,14 +36,16 @@ def test_the_plugin_installs_updates_and_removes_its_own_server(tmp_path, bare_m
     for name in ("editors/install.json", "pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(REPOSITORY / name, clone / name)
     commit_all(clone)
-    (tmp_path / "init.lua").write_text(snippet("Neovim", "lua", clone))
+    (tmp_path / "init.lua").write_text(snippet("Neovim", "lua", clone) + STATUSLINE)
     (tmp_path / "totals.py").write_text(sample.TEXT)
     homes = {f"XDG_{kind}_HOME": str(tmp_path / kind.lower()) for kind in ("CONFIG", "DATA", "STATE")}
     environment = with_model | homes | {"PATH": bare_machine["PATH"]}
     server = tmp_path / "data/nvim/smol-lsp"
 
-    def says_ready():
-        nvim.press("Escape", ":Smol", "Enter")
+    def wait_for_state(wanted):
+        until(nvim.screen, containing(" · "))
+        nvim.press(":Smol", "Enter")
+        until(nvim.screen, containing(wanted))
 
     with terminal.running(
         [neovim.neovim_program(), "-n", "-u", "init.lua", "totals.py"], tmp_path, environment
@@ -53,14 +57,18 @@ def test_the_plugin_installs_updates_and_removes_its_own_server(tmp_path, bare_m
         until(nvim.screen, containing("Installing smol-lsp"))
         until((tmp_path / "state/nvim/smol-lsp-install.log").exists, True)
         until((server / "receipt.json").exists, True, limit=500)
-        until_after(says_ready, nvim.screen, containing("Running on"))
-        until_after(lambda: nvim.press("Escape", "u", "Go", sample.TYPED), nvim.screen, containing(sample.LINE))
+        wait_for_state("Running on")
+        # Asked by hand, as this copy of the server has its time limit for automatic requests.
+        nvim.press("Escape", "Go", sample.TYPED, "M-\\")
+        until(nvim.screen, containing(sample.LINE))
 
         loader = clone / "inference/loading/loader.py"
         loader.write_text(loader.read_text().replace("Running on", "Updated, on"))
         commit_all(clone)
+        first_receipt = saved_text(server / "receipt.json")
         nvim.press("Escape", ":lua vim.pack.update(nil, { force = true }); vim.cmd('Smol restart')", "Enter")
-        until_after(says_ready, nvim.screen, containing("Updated, on"))
+        until(lambda: saved_text(server / "receipt.json"), lambda receipt: receipt != first_receipt)
+        wait_for_state("Updated, on")
         assert not list(tmp_path.glob("data/nvim/site/pack/*/opt/smol-lsp/build"))
 
         nvim.press(":Smol uninstall", "Enter")
@@ -96,6 +104,18 @@ def test_a_python_without_wheels_is_not_used(tmp_path, bare_machine):
     with neovim.running(agree + WITHOUT_A_MANAGER, tmp_path, bare_machine) as nvim:
         nvim.command("Smol install")
         until(nvim.messages, containing("needs uv, or a 64-bit Python from 3.11 to 3.14"))
+
+
+def test_an_install_ends_with_neovim(tmp_path, bare_machine):
+    uv, noted = tmp_path / "bin/uv", tmp_path / "pid"
+    uv.parent.mkdir()
+    uv.write_text(f"#!/bin/sh\necho $$ > {noted}\nexec {program('sleep')} 200\n")
+    uv.chmod(0o755)
+    agree = f"vim.env.PATH = '{uv.parent}'; vim.ui.select = function(offers, _, choose) choose(offers[1]) end\n"
+    with neovim.running(agree + WITHOUT_A_MANAGER, tmp_path, bare_machine) as nvim:
+        nvim.command("Smol install")
+        installer = int(saved_text(noted))
+    until(lambda: psutil.Process(installer).status() if psutil.pid_exists(installer) else "zombie", "zombie")
 
 
 def test_the_help_tags_are_current(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from editors.drivers import playground, sample
 from editors.drivers.manual import REPOSITORY
 from editors.drivers.requirements import missing, program
-from editors.drivers.waiting import containing, until, until_after
+from editors.drivers.waiting import containing, until
 
 from support.playground import interrupt, spawned
 
@@ -18,7 +18,7 @@ OTHER_MODEL = "SmolLM2-135M-Instruct"
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory, with_model, server_program):
+def server(tmp_path_factory, with_model, server_program, unhurried_command):
     folder = tmp_path_factory.mktemp("playground")
     wheel = next((REPOSITORY / "dist").glob("*.whl"), None) or missing("the wheel in dist/")
     install = ["pip", "install", "--no-index", "--no-deps", "--python", sys.executable, "--target", folder / "site"]
@@ -28,7 +28,7 @@ def server(tmp_path_factory, with_model, server_program):
     environment = with_model | {"PYTHONPATH": str(folder / "site"), "HF_HUB_OFFLINE": "1"}
     where = [sys.executable, "-c", "import smol_lsp.web as web; print(web.__file__)"]
     assert subprocess.check_output(where, env=environment, cwd=folder, text=True).startswith(str(folder))
-    with spawned("totals.py", "--no-browser", env=environment, cwd=folder) as process:
+    with spawned("totals.py", "--no-browser", command=unhurried_command, env=environment, cwd=folder) as process:
         yield process
         assert interrupt(process) == (0, "The playground is at that URL. Ctrl+C stops it.\n")
     assert (folder / "totals.py").read_text() == sample.TEXT
@@ -47,11 +47,9 @@ def page(browser, server):
 
 
 def suggest(page):
-    def type_last_line():
-        page.press("Control+End", "x", "Shift+Home", "Backspace")
-        page.type(sample.TYPED)
-
-    until_after(type_last_line, page.ghost, sample.GHOST)
+    page.press("Control+End")
+    page.type(sample.TYPED)
+    until(page.ghost, sample.GHOST)
 
 
 def test_a_word_then_tab_then_undo(page):
@@ -81,7 +79,8 @@ def test_the_panel_shows_the_device_the_figures_the_pieces_and_the_prompt(page):
 
 @pytest.mark.parametrize("title", ["Python", "TypeScript", "Prose"])
 def test_a_sample_opens_with_a_suggestion(page, title):
-    until_after(lambda: page.click(title), page.ghost, bool)
+    page.click(title)
+    until(page.ghost, bool)
 
 
 def test_tab_goes_through_the_next_edits_of_the_sample(page):
@@ -106,5 +105,6 @@ def test_another_model_is_loaded_from_the_catalog(page):
     page.click("Suggest")
     page.press("Control+End")
     page.type(sample.TYPED)
-    until_after(lambda: page.click("Suggest"), page.ghost, containing("compute_total(yellow_items"), limit=30)
+    page.click("Suggest")
+    until(page.ghost, containing("compute_total(yellow_items"))
     until(lambda: page.text_of("#prompt"), lambda prompt: sample.TYPED in prompt and "<|fim_" not in prompt)

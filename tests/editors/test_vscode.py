@@ -6,7 +6,7 @@ import pytest
 from editors.drivers import sample, vscode
 from editors.drivers.requirements import program
 from editors.drivers.sample import GHOST, LINE, TEXT, TYPED
-from editors.drivers.waiting import containing, until, until_after
+from editors.drivers.waiting import containing, until
 
 from smol_lsp.models.catalog import DEFAULT_MODEL
 
@@ -48,16 +48,12 @@ def test_escape_clears_it(code):
     code.press("Escape")
     until(code.ghost, "")
     until(code.saved_line, TYPED)
-
-    def ask_why():
-        code.go_to_end()
-        code.press("z")
-        until(code.saved_line, TYPED + "z")
-        code.press("Backspace")
-        until(code.saved_line, TYPED)
-        code.open_menu()
-
-    until_after(ask_why, code.menu_text, containing("just deleted or dismissed"))
+    code.press("z")
+    until(code.saved_line, TYPED + "z")
+    code.press("Backspace")
+    code.wait_for_explanation("just deleted or dismissed")
+    code.open_menu()
+    until(code.menu_text, containing("just deleted or dismissed"))
 
 
 @pytest.mark.parametrize(("key", "inserted"), [("Control+ArrowRight", "compute_total"), ("Control+ArrowDown", GHOST)])
@@ -82,34 +78,23 @@ def test_an_automatic_closer_is_not_doubled(code):
 
 
 def test_alternatives_can_be_cycled(code):
-    firsts = []
-
-    def ask_and_cycle():
-        code.type_last_line("import ")
-        code.press("Alt+Backslash")
-        until(code.ghost, bool)
-        firsts.append(code.ghost())
-        code.press("Alt+BracketRight")
-
-    # The other items have a time budget, which a busy machine can miss.
-    until_after(ask_and_cycle, code.ghost, lambda ghost: ghost not in ("", firsts[-1]))
+    code.type_last_line("import ")
+    code.press("Alt+Backslash")
+    first = until(code.ghost, bool)
+    code.press("Alt+BracketRight")
+    until(code.ghost, lambda ghost: ghost not in ("", first))
     code.press("Alt+BracketLeft")
-    until(code.ghost, firsts[-1])
+    until(code.ghost, first)
 
 
 @pytest.mark.parametrize(("scope", "status"), [("", "smol: off"), (" for python", "smol: off for python")])
 def test_toggling_off_stops_it(code, scope, status):
     code.menu(f"Turn suggestions off{scope}")
     until(code.status, status)
-
-    def type_and_ask_why():
-        code.type_last_line(TYPED + "comp")
-        until(code.saved_line, TYPED + "comp")
-        assert code.ghost() == ""
-        code.open_menu()
-
-    until_after(type_and_ask_why, code.menu_text, containing("Suggestions are off here"))
-    code.choose(f"Turn suggestions on{scope}")
+    code.type_last_line(TYPED + "comp")
+    code.wait_for_explanation("Suggestions are off here")
+    assert code.ghost() == ""
+    code.menu(f"Turn suggestions on{scope}")
     code.wait_until_ready()
     code.suggest()
 
@@ -123,14 +108,11 @@ def test_the_menu_lists_the_catalog(code):
 
 
 def test_the_extension_asks_again_when_the_model_is_ready(code):
-    def type_while_it_loads():
-        code.type_last_line(TYPED.strip())
-        code.command("smol: Restart the Server")
-        until(code.status, containing("loading"))
-        code.type(" ")
-        code.wait_until_ready()
-
-    until_after(type_while_it_loads, code.ghost, lambda ghost: ghost and GHOST.startswith(ghost))
+    code.type_last_line(TYPED.strip())
+    code.command("smol: Restart the Server")
+    until(code.status, containing("loading"))
+    code.type(" ")
+    until(code.ghost, GHOST)
 
 
 def test_the_last_prompt_can_be_shown(code):
@@ -145,13 +127,9 @@ def test_the_users_and_the_workspaces_exclusions_add_up(code, name):
     code.set_machine_settings({"smol.exclude": ["by_user.py"]})
     (code.folder / "project" / name).write_text(TEXT)
     code.open(name)
-
-    def type_and_ask_why():
-        code.type_last_line()
-        until((code.folder / "project" / name).read_text, TEXT + TYPED)
-        code.open_menu()
-
-    until_after(type_and_ask_why, code.menu_text, containing("`exclude` or a .smolignore names it"))
+    until(code.status, "smol: off in this file")
+    code.type_last_line()
+    code.wait_for_explanation("`exclude` or a .smolignore names it")
 
 
 def test_a_brace_brings_its_closer(code):
@@ -166,28 +144,27 @@ def test_a_brace_brings_its_closer(code):
 
 
 def test_a_block_grows_while_the_user_pauses(code, request):
-    # Where the gate cuts a real model's block depends on what earlier tests left open and edited.
-    code.set_machine_settings({"smol.minConfidence": 0})
-    request.addfinalizer(lambda: code.set_machine_settings({}))
     path = code.folder / "project/clean.py"
     path.write_text("\n".join(sample.BLOCK_ABOVE))
     code.open(path.name)
+    request.addfinalizer(lambda: code.set_machine_settings({}))
+    # The status shows when settings have reached the server.
+    code.set_machine_settings({"smol.exclude": [path.name]})
+    until(code.status, "smol: off in this file")
+    # Where the gate cuts a real model's block depends on what earlier tests left open and edited.
+    code.set_machine_settings({"smol.minConfidence": 0})
+    code.wait_until_ready()
     code.focus_text()
+    code.press("Control+End", "Enter")
     # The page holds the first line apart from the others, so only the lengths are compared.
-    tries = []
-
-    def start_the_body():
-        # Again, if the setting had not yet reached the server.
-        code.press("Control+z", "Control+End", "Enter")
-        tries.append([])
+    lengths = []
 
     def length():
-        tries[-1].append(len("".join(code.ghost().split())))
-        return tries[-1][-1]
+        lengths.append(len("".join(code.ghost().split())))
+        return lengths[-1]
 
-    until_after(start_the_body, length, len("".join(sample.BLOCK.split())), limit=30)
-    # A later try may get at once all that an earlier one saw grow.
-    assert any(len(set(lengths) - {0}) > 1 and lengths == sorted(lengths) for lengths in tries)
+    until(length, len("".join(sample.BLOCK.split())))
+    assert len(set(lengths) - {0}) > 1 and lengths == sorted(lengths)
     code.press("Tab")
     until(path.read_text, lambda text: text.endswith("    " + sample.BLOCK))
 

@@ -8,7 +8,7 @@ import psutil
 import pytest
 from editors.drivers import vscode
 from editors.drivers.manual import REPOSITORY
-from editors.drivers.waiting import containing, until, until_after
+from editors.drivers.waiting import containing, until
 
 from smol_lsp.models.catalog import DEFAULT_MODEL
 
@@ -52,7 +52,9 @@ def shared_editor(tmp_path_factory):
     program.write_text(SERVER)
     program.chmod(0o755)
     changes = {"PATH": f"{program.parent}{os.pathsep}{os.environ['PATH']}", "SMOL_LSP_HOME": str(folder / "home")}
-    with vscode.running(folder, os.environ | changes, {"smol.multiline": "always"}) as code:
+    # A test opens the pop-up there itself, so that it never races with the ghost text.
+    settings = {"smol.multiline": "always", "[typescript]": {"editor.quickSuggestions": {"other": "off"}}}
+    with vscode.running(folder, os.environ | changes, settings) as code:
         yield code
 
 
@@ -73,13 +75,19 @@ def opened(code, name, text):
     return path
 
 
+def wait_for_typescript(code):
+    """It fills the pop-up, and has started once it underlines the unfinished line."""
+    code.page.locator(".editor-instance .squiggly-error").first.wait_for(state="attached")
+
+
 def server_id(code):
     return int((code.folder / "bin/pid").read_text() or 0)
 
 
 def test_a_brace_on_the_next_line_keeps_its_indentation(code):
     path = opened(code, "a.go", "func f() {\n\tx := 0")
-    until_after(lambda: code.press("Control+End", "Backspace", "1"), code.ghost, containing("if a {}"))
+    code.press("Control+End", "Backspace", "1")
+    until(code.ghost, containing("if a {}"))
     code.press("Tab")
     until(path.read_text, containing("if a"))
     code.press("Z")
@@ -90,7 +98,9 @@ def test_a_brace_on_the_next_line_keeps_its_indentation(code):
 def test_ghost_text_never_contradicts_the_selected_row(code, row, ghost):
     above = "const order = { items: [1], name: 'a', total: 2 };\nconst sum = "
     path = opened(code, f"{row}.js", above + "order.")
-    until_after(lambda: code.press("Escape", "Control+End", "Backspace", "."), code.selected_row, "items")
+    wait_for_typescript(code)
+    code.press("Control+End", "Backspace", ".")
+    until(code.selected_row, "items")
     until(code.ghost, "items.reduce(add)")
     code.press(*["ArrowDown"] * ["items", "name", "total"].index(row))
     until(code.selected_row, row)
@@ -102,12 +112,12 @@ def test_ghost_text_never_contradicts_the_selected_row(code, row, ghost):
 def test_where_the_pop_up_opens_over_a_name_one_tab_takes_the_row_and_the_rest(code):
     above = "const orchard = 1, order = { items: [1] };\nconst sum = "
     path = opened(code, "name.ts", above + "or")
+    wait_for_typescript(code)
+    code.press("Control+End", "Backspace", "Backspace", "o", "r")
+    until(code.ghost, "der.items.reduce(add)")
+    code.press("Control+Space")
     # The row that the ghost text starts with is selected, though it is not the first.
-    until_after(
-        lambda: code.press("Escape", "Control+End", "Backspace", "Backspace", "o", "r"),
-        lambda: (code.selected_row(), code.ghost()),
-        ("order", "der.items.reduce(add)"),
-    )
+    until(lambda: (code.selected_row(), code.ghost()), ("order", "der.items.reduce(add)"))
     code.press("Tab")
     until(path.read_text, above + "order.items.reduce(add)")
 

@@ -1,10 +1,8 @@
 """What the extension says when something is missing."""
 
-from itertools import count
-
 import pytest
 from editors.drivers import vscode
-from editors.drivers.waiting import containing, until, until_after
+from editors.drivers.waiting import containing, until
 
 pytestmark = pytest.mark.real_model
 
@@ -28,12 +26,9 @@ def test_each_failure_of_a_first_run_has_the_button_that_fixes_it(tmp_path, bare
         until(lambda: list(own.parent.iterdir()), [])
 
         # VS Code shows at most three toasts in 0.8 s, and on a fast machine this one is the fourth.
-        absent = (str(tmp_path / f"absent-{number}") for number in count())
-        until_after(
-            lambda: code.set_machine_settings({"smol.serverPath": next(absent)}),
-            code.notifications,
-            containing("There is no program at", "smol.serverPath"),
-        )
+        code.command("Notifications: Show Notifications")
+        code.set_machine_settings({"smol.serverPath": str(tmp_path / "absent")})
+        until(code.notifications, containing("There is no program at", "smol.serverPath"))
 
         code.clear_notifications()
         code.set_machine_settings({"smol.serverPath": str(server_program)})

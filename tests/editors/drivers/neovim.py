@@ -10,7 +10,7 @@ from pathlib import Path
 
 from editors.drivers import sample
 from editors.drivers.requirements import missing, program
-from editors.drivers.waiting import LIMIT_SECONDS, until, until_after
+from editors.drivers.waiting import LIMIT_SECONDS, until
 
 _KEEP_MESSAGES = "_G.messages = {}; vim.notify = function(text) table.insert(_G.messages, text) end\n"
 _GHOST_PARTS = """
@@ -103,7 +103,8 @@ class Neovim:
         until(self.mode, "i")
 
     def suggest(self, keys: str = sample.TYPED, ghost: str = sample.GHOST) -> None:
-        until_after(lambda: self.type_below(keys), self.ghost, ghost)
+        self.type_below(keys)
+        until(self.ghost, ghost)
 
 
 @contextmanager

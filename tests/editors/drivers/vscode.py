@@ -13,11 +13,12 @@ from urllib.parse import urlencode
 from editors.drivers import sample
 from editors.drivers.manual import REPOSITORY
 from editors.drivers.requirements import missing, program
-from editors.drivers.waiting import LIMIT_SECONDS, containing, until, until_after
+from editors.drivers.waiting import LIMIT_SECONDS, containing, until
 from playwright.sync_api import Page, sync_playwright
 
 _VSIX = REPOSITORY / "editors/vscode/smol-lsp.vsix"
 _GHOST = ".ghost-text-decoration, .ghost-text-decoration-preview, .ghost-text"
+WORKSPACE_FILE = "both.code-workspace"
 STATUS_ID = "smol-lsp.smol-lsp.smol.status"
 _STATUS = f'[id="{STATUS_ID}"]'
 _EDIT_SHOWN = """() => {
@@ -40,10 +41,13 @@ _USER_SETTINGS = {
     "git.enabled": False,
     "telemetry.telemetryLevel": "off",
     "json.schemaDownload.enable": False,
+    "security.workspace.trust.startupPrompt": "never",
 }
+_EXPLAIN_KEY, _CLEAR_KEY = "F6", "F7"
+_KEYS = [{"key": _EXPLAIN_KEY, "command": "smol.explain"}, {"key": _CLEAR_KEY, "command": "notifications.clearAll"}]
 _SERVE = [
     *("--auth", "none", "--bind-addr", "127.0.0.1:0"),
-    *("--disable-workspace-trust", "--disable-telemetry", "--disable-update-check"),
+    *("--disable-telemetry", "--disable-update-check"),
 ]
 
 
@@ -90,7 +94,7 @@ class VsCode:
         return (self.folder / "project/totals.py").read_text().removeprefix(sample.TEXT)
 
     def set_machine_settings(self, settings: dict[str, object]) -> None:
-        _write_json(self.folder / "data/Machine/settings.json", settings)
+        write_json(self.folder / "data/Machine/settings.json", settings)
 
     def choose(self, label: str) -> None:
         self.page.locator(".quick-input-list .label-name").get_by_text(label, exact=True).first.click()
@@ -126,32 +130,57 @@ class VsCode:
         self.type(text)
 
     def suggest(self, text: str = sample.TYPED, ghost: str = sample.GHOST) -> None:
-        until_after(lambda: self.type_last_line(text), self.ghost, ghost)
+        self.type_last_line(text)
+        until(self.ghost, ghost)
+
+    def wait_for_explanation(self, wanted: str) -> None:
+        """By keys, since the menu takes the focus, and that cancels a request."""
+
+        def explanation() -> str:
+            self.press(_EXPLAIN_KEY)
+            return self.notifications()
+
+        self.press(_CLEAR_KEY)
+        until(self.notifications, "")
+        until(explanation, containing(wanted))
+        self.press(_CLEAR_KEY)
 
     def wait_until_ready(self) -> None:
         until(self.status, containing(" · "))
 
 
 @contextmanager
-def running(folder: Path, environment: dict[str, str], workspace_settings: dict[str, object]) -> Iterator[VsCode]:
+def running(
+    folder: Path,
+    environment: dict[str, str],
+    project_settings: dict[str, object],
+    user_settings: dict[str, object] | None = None,
+    workspace: dict[str, object] | None = None,
+    is_trusted: bool = True,
+) -> Iterator[VsCode]:
+    """Opens the folder `project`, or else `workspace` as a .code-workspace beside it."""
     chromium = program("chromium")
     project = folder / "project"
-    _write_json(project / ".vscode/settings.json", workspace_settings)
-    _write_json(folder / "data/User/settings.json", _USER_SETTINGS)
-    _write_json(folder / "data/Machine/settings.json", {})
+    opened = {"workspace": folder / WORKSPACE_FILE} if workspace else {"folder": project}
+    if workspace:
+        write_json(folder / WORKSPACE_FILE, workspace)
+    write_json(project / ".vscode/settings.json", project_settings)
+    write_json(folder / "data/User/settings.json", _USER_SETTINGS | (user_settings or {}))
+    write_json(folder / "data/User/keybindings.json", _KEYS)
+    write_json(folder / "data/Machine/settings.json", {})
     (project / "totals.py").write_text(sample.TEXT)
-    with _serving(folder, environment) as url, sync_playwright() as playwright:
+    with _serving(folder, environment, is_trusted) as url, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
         page = browser.new_page(viewport={"width": 1200, "height": 700})
         page.set_default_timeout(LIMIT_SECONDS * 1000)
         payload = json.dumps([["openFile", f"vscode-remote://{project}/totals.py"]])
-        page.goto(f"{url}?{urlencode({'folder': project, 'payload': payload})}")
+        page.goto(f"{url}?{urlencode(opened | {'payload': payload})}")
         page.locator(_STATUS).wait_for()
         yield VsCode(page, folder)
 
 
 @contextmanager
-def _serving(folder: Path, environment: dict[str, str]) -> Iterator[str]:
+def _serving(folder: Path, environment: dict[str, str], is_trusted: bool) -> Iterator[str]:
     command = [program("code-server"), "--user-data-dir", f"{folder}/data", "--extensions-dir", f"{folder}/extensions"]
     if not _VSIX.exists():
         missing("editors/vscode/smol-lsp.vsix")
@@ -159,10 +188,11 @@ def _serving(folder: Path, environment: dict[str, str]) -> Iterator[str]:
     # Without VSCODE_CLI, extensions get a login shell's PATH.
     environment = environment | homes | {"EXTENSIONS_GALLERY": "{}", "VSCODE_CLI": "1"}
     subprocess.run([*command, "--install-extension", _VSIX], env=environment, check=True, capture_output=True)
+    trust = ["--disable-workspace-trust"] if is_trusted else []
     log = folder / "output"
     with log.open("w") as output:
         process = subprocess.Popen(
-            [*command, *_SERVE], env=environment, stdout=output, stderr=output, start_new_session=True
+            [*command, *_SERVE, *trust], env=environment, stdout=output, stderr=output, start_new_session=True
         )
     try:
         until(log.read_text, containing("listening on http"))
@@ -172,6 +202,6 @@ def _serving(folder: Path, environment: dict[str, str]) -> Iterator[str]:
         process.wait()
 
 
-def _write_json(path: Path, value: object) -> None:
+def write_json(path: Path, value: object) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(value))

@@ -22,15 +22,6 @@ def until(read: Callable[[], _Value], wanted: object, limit: float = LIMIT_SECON
         time.sleep(0.05)
 
 
-def until_after(act: Callable[[], object], read: Callable[[], _Value], wanted: object, limit: float = 8) -> _Value:
-    """Acts again if need be, since on a busy machine an automatic request can run out of time."""
-    for _ in range(8):
-        act()
-        with suppress(AssertionError):
-            return until(read, wanted, limit)
-    return until(read, wanted, limit=0)
-
-
 def saved_text(path: Path) -> str:
     """During a save, an editor empties the file or moves it aside."""
 
