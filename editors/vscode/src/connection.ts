@@ -76,7 +76,7 @@ export class Connection {
     this.process?.kill("SIGKILL");
   }
 
-  /** Gives nothing where the server is down, hangs, or is too old to know the method. */
+  /** Gives nothing where the server is down or hangs. */
   ask<Answer>(method: string, params: object = {}): Promise<Answer | undefined> {
     if (!this.client.isRunning()) {
       return Promise.resolve(undefined);

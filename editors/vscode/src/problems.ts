@@ -56,8 +56,7 @@ export class Problems {
       this.forget();
     } else if (status.state === "error") {
       this.buttons = buttonsFor(status);
-      // A server that names no cause is an earlier one, which shows its errors itself.
-      if (status.cause && status.message !== this.told) {
+      if (status.message !== this.told) {
         this.repeat();
       }
     }
