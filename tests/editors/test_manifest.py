@@ -34,6 +34,13 @@ def test_a_workspace_cannot_set_the_program_the_model_or_the_endpoint():
     }
 
 
+def test_an_untrusted_workspace_is_shown_to_set_only_what_keeps_text_out():
+    restricted = MANIFEST["capabilities"]["untrustedWorkspaces"]["restrictedConfigurations"]
+    free = {key for key, entry in PROPERTIES.items() if key not in restricted and entry["scope"] != "machine"}
+    names = "enabled", "disabledLanguages", "exclude", "projectContext", "diskCache"
+    assert free == {f"smol.{name}" for name in names}, f"Run `python {SCRIPT}`."
+
+
 PROJECT = tomllib.loads((REPOSITORY / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 
 

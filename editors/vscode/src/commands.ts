@@ -1,11 +1,12 @@
 // The commands, and the status bar's menu of them.
 
 import * as vscode from "vscode";
+import { disabledLanguages, SECTION, toggleLanguage, turn } from "./keepOut";
 import { OPEN_SETTINGS, RESTART, tell } from "./problems";
 import { run } from "./programs";
 import { PromptView } from "./promptView";
 import type { Server } from "./server";
-import { catalogNames, change, disabledLanguages, serverSettings, toggleLanguage } from "./settings";
+import { catalogNames, serverSettings } from "./settings";
 import { servedDocument, type StatusBar } from "./statusBar";
 
 interface CatalogEntry {
@@ -29,11 +30,11 @@ export function registerCommands(
   const promptView = new PromptView(server);
   const commands: Record<string, () => unknown> = {
     menu: () => showMenu(server, statusBar),
-    toggle: () => change("enabled", statusBar.isOff),
+    toggle: () => turn(statusBar.isOff),
     toggleLanguage: async () => {
       const language = servedDocument()?.languageId;
-      if (language) {
-        await toggleLanguage(language);
+      if (language && !(await toggleLanguage(language))) {
+        tell(`Suggestions for ${language} are still off. Change that in your user or remote settings.`, OPEN_SETTINGS);
       }
     },
     dismiss: () => server.suggestions.dismiss(),
@@ -58,13 +59,13 @@ export function registerCommands(
 /** It opens at once, whatever the server does. The explanation is filled in when it comes. */
 async function showMenu(server: Server, statusBar: StatusBar): Promise<void> {
   const language = servedDocument()?.languageId;
-  const turn = (off: boolean) => `Turn suggestions ${off ? "on" : "off"}`;
+  const turning = (off: boolean) => `Turn suggestions ${off ? "on" : "off"}`;
   const forLanguage = (id: string) => ({
-    label: `${turn(disabledLanguages().includes(id))} for ${id}`,
+    label: `${turning(disabledLanguages().includes(id))} for ${id}`,
     command: "toggleLanguage",
   });
   const items = (detail: string) => [
-    { label: turn(statusBar.isOff), command: "toggle" },
+    { label: turning(statusBar.isOff), command: "toggle" },
     ...(language ? [forLanguage(language)] : []),
     { label: "Explain the last request", detail, command: "explain" },
     { label: "Show the last prompt", command: "showPrompt" },
@@ -114,7 +115,7 @@ async function explanation(server: Server, statusBar: StatusBar): Promise<string
 async function trigger(server: Server, statusBar: StatusBar): Promise<void> {
   const asked = vscode.commands.executeCommand("editor.action.inlineSuggest.trigger");
   if (statusBar.isOff) {
-    tell("Suggestions are off.", { "Turn On": () => change("enabled", true) });
+    tell("Suggestions are off.", { "Turn On": () => turn(true) });
   } else if (statusBar.isHung) {
     tell("The server is not answering.", RESTART);
   } else if (["error", "not installed"].includes(statusBar.status.state)) {
@@ -136,7 +137,7 @@ async function pickModel(server: Server, current: string | undefined, names: str
   const choice = await vscode.window.showQuickPick([...listed, another], { title: "smol-lsp: pick a model" });
   const model = choice === another ? await vscode.window.showInputBox({ prompt: another.description }) : choice?.label;
   if (model?.trim()) {
-    await change("model", model.trim());
+    await vscode.workspace.getConfiguration(SECTION).update("model", model.trim(), true);
   }
 }
 

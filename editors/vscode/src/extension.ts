@@ -3,8 +3,8 @@
 import * as vscode from "vscode";
 import { STEP_BACK, stepBack } from "./closers";
 import { registerCommands } from "./commands";
+import { SECTION } from "./keepOut";
 import { Server } from "./server";
-import { SECTION } from "./settings";
 import { StatusBar } from "./statusBar";
 
 let server: Server | undefined;
@@ -25,12 +25,12 @@ export function activate(context: vscode.ExtensionContext): void {
     vscode.workspace.onDidOpenTextDocument(checkDocument),
     // It may be a .smolignore, or the server's settings file.
     vscode.workspace.onDidSaveTextDocument(checkDocument),
+    vscode.workspace.onDidGrantWorkspaceTrust(() => server?.sendSettings()),
     vscode.workspace.onDidChangeConfiguration(async (event) => {
       if (event.affectsConfiguration(`${SECTION}.serverPath`)) {
         await server?.restart();
       } else if (event.affectsConfiguration(SECTION)) {
         await server?.sendSettings();
-        checkDocument();
       }
     }),
   );

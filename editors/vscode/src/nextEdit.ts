@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import type { LanguageClient, Range } from "vscode-languageclient/node";
 import { SELECTOR } from "./askAgain";
 import { type Edit, EditView, isAtCursor } from "./editView";
-import { SECTION } from "./settings";
+import { SECTION } from "./keepOut";
 
 const PAUSE_MS = 300;
 

@@ -1,7 +1,7 @@
 // Tells of each problem once, with the buttons that fix it.
 
 import * as vscode from "vscode";
-import { SECTION } from "./settings";
+import { SECTION } from "./keepOut";
 import type { Status, StatusBar } from "./statusBar";
 
 export type Buttons = Record<string, () => unknown>;

@@ -4,10 +4,11 @@ import * as vscode from "vscode";
 import { DidChangeConfigurationNotification, type Middleware } from "vscode-languageclient/node";
 import { Connection } from "./connection";
 import { installOffers, MESSAGES } from "./installPlan";
+import { SECTION } from "./keepOut";
 import { OwnServer } from "./ownServer";
 import { Problems, RESTART, SET_THE_PATH, SHOW_THE_LOG, tell } from "./problems";
 import { findProgram } from "./programs";
-import { SECTION, serverPath, serverSettings } from "./settings";
+import { serverPath, serverSettings } from "./settings";
 import { type DocumentState, servedDocument, type Status, type StatusBar } from "./statusBar";
 import { Suggestions } from "./suggestions";
 
@@ -65,6 +66,7 @@ export class Server {
       const settings = { [SECTION]: serverSettings(this.context.extension) };
       await client.sendNotification(DidChangeConfigurationNotification.type, { settings });
     }
+    void this.checkDocument();
   }
 
   /** Only the server knows whether the active document is excluded. */
@@ -108,7 +110,14 @@ export class Server {
 
   private connect(program: string): Connection {
     const middleware: Middleware = {
-      workspace: { configuration: ({ items }) => items.map(() => serverSettings(this.context.extension)) },
+      workspace: {
+        configuration: ({ items }) => items.map(() => serverSettings(this.context.extension)),
+        // The server must know what a folder keeps out before it may read that folder.
+        didChangeWorkspaceFolders: async (event, next) => {
+          await this.sendSettings();
+          await next(event);
+        },
+      },
       provideInlineCompletionItems: this.suggestions.provide,
     };
     let hungTimer: NodeJS.Timeout | undefined;

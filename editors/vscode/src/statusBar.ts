@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import { SELECTOR } from "./askAgain";
-import { disabledLanguages, SECTION } from "./settings";
+import { disabledLanguages, isTurnedOff } from "./keepOut";
 
 /** The body of the notification `smol/status`. The last two states are the extension's own. */
 export interface Status {
@@ -53,7 +53,7 @@ export class StatusBar implements vscode.Disposable {
 
   /** The server's word counts too, as its config.toml can turn it off. */
   get isOff(): boolean {
-    return this.status.state === "off" || vscode.workspace.getConfiguration(SECTION).get("enabled") === false;
+    return this.status.state === "off" || isTurnedOff();
   }
 
   /** Why the active document gets no suggestions, where it is the reason itself. */
