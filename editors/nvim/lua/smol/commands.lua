@@ -10,7 +10,8 @@ local M = {}
 
 local function configure(settings, news)
   completion.clear()
-  server.configure(settings)
+  config.replace(settings)
+  server.send_settings()
   status.tell(news)
 end
 

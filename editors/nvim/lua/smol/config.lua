@@ -1,5 +1,7 @@
 -- The options given to setup(). `settings` holds only what the user set; the server has the defaults.
 
+local keep_out = require('smol.keep_out')
+
 local M = {}
 
 local DEFAULTS = {
@@ -34,12 +36,36 @@ function M.set(options)
   end
   warn_of_unknown(options, DEFAULTS, "an option (the server's go in `settings`)")
   warn_of_unknown(options.keys or {}, DEFAULTS.keys, 'an action')
+  local earlier = M.options.settings
   M.options = vim.tbl_deep_extend('force', vim.deepcopy(DEFAULTS), vim.deepcopy(options))
+  M.tighten(earlier)
+end
+
+--- Takes from `settings` only what keeps more out.
+function M.tighten(settings)
+  M.options.settings = keep_out.tightened(M.options.settings, settings)
+end
+
+--- `enabled` is a switch here, and vim.NIL unsets anything.
+function M.add(settings)
+  local earlier = M.options.settings
+  M.replace(settings)
+  earlier.enabled = nil
+  for name, value in pairs(settings) do
+    if value == vim.NIL then
+      earlier[name] = nil
+    end
+  end
+  M.tighten(earlier)
+end
+
+function M.replace(settings)
+  M.options.settings = vim.tbl_extend('force', M.options.settings, settings)
 end
 
 function M.disabled_languages()
   local languages = M.options.settings.disabledLanguages
-  return type(languages) == 'table' and languages or {}
+  return type(languages) == 'table' and languages or type(languages) == 'string' and { languages } or {}
 end
 
 return M

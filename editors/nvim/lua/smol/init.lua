@@ -17,7 +17,6 @@ local M = {
   accept_edit = next_edit.accept,
   dismiss_edit = next_edit.dismiss,
   is_edit_visible = next_edit.is_visible,
-  configure = server.configure,
   statusline = require('smol.statusline'),
 }
 
@@ -59,12 +58,17 @@ local function listen()
   attach_soon({ buf = vim.api.nvim_get_current_buf() })
 end
 
+function M.configure(settings)
+  config.add(settings)
+  server.send_settings()
+end
+
 function M.setup(options)
   if vim.fn.has('nvim-0.12') == 0 then
     return vim.notify('smol-lsp: This plugin needs Neovim 0.12 or later.', vim.log.levels.WARN)
   end
   config.set(options or {})
-  server.configure({})
+  server.send_settings()
   require('smol.commands').create()
   listen()
   if config.options.keys.trigger then

@@ -43,6 +43,8 @@ local function announce_project(client, buffer)
 end
 
 local function start_client()
+  -- vim.lsp.start() doesn't look at what vim.lsp.config() was given.
+  config.tighten(vim.tbl_get(vim.lsp.config.smol or {}, 'settings', 'smol') or {})
   return vim.lsp.start({
     name = 'smol',
     cmd = program.command(),
@@ -154,11 +156,7 @@ function M.detach(buffer)
   end
 end
 
---- Applies settings at once, until Neovim exits.
-function M.configure(settings)
-  for name, value in pairs(settings) do
-    config.options.settings[name] = value
-  end
+function M.send_settings()
   local client = client_id and vim.lsp.get_client_by_id(client_id)
   if client then
     client.settings = { smol = config.options.settings }
