@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from smol_lsp.models.bundle import GRAPH_FILE, GREEDY_GRAPH_FILE, MANIFEST_FILE, Shape, checksum_of
-from smol_lsp.models.folders import remove_folder
-from smol_lsp.models.home import cache_folder
+from smol_lsp.models.home import cache_folder, remove_folder
 
 
 def remove_old_caches() -> None:

@@ -11,8 +11,7 @@ from filelock import FileLock, Timeout
 
 from smol_lsp.models.bundle import FORMAT_VERSION, MANIFEST_FILE, TOKENIZER_ONLY, Bundle, Markup, Shape
 from smol_lsp.models.errors import DamagedFileError, SmolError
-from smol_lsp.models.folders import remove_folder
-from smol_lsp.models.home import cache_folder
+from smol_lsp.models.home import cache_folder, remove_folder
 from smol_lsp.models.migration import upgraded_manifest
 from smol_lsp.models.progress import Progress, Report, ignore_progress
 from smol_lsp.models.sources.locate import HubModel, Location, export_file, folder_name, folder_stem, locate
@@ -65,7 +64,7 @@ def download_folder(location: Location) -> Path:
 
 def drop_download(model: str) -> None:
     """Only its weights go. A local model's own files are never touched."""
-    from smol_lsp.models.download_stub import leave_stub
+    from smol_lsp.models.sources.checkpoint import leave_stub
 
     folder = download_folder(locate(model))
     if not (folder / _DOWNLOADED_MARK).exists():
@@ -95,8 +94,7 @@ def bundles_in(home: Path) -> list[Bundle]:
 def stored_checkpoint(location: Location) -> "Checkpoint | None":
     """None where it would have to be downloaded."""
     # Imported late, here and below: a start with the bundle on disk should not pay for the builder.
-    from smol_lsp.models.sources.checkpoint import SafetensorsFolder
-    from smol_lsp.models.sources.export_folder import ExportFolder
+    from smol_lsp.models.sources.checkpoint import ExportFolder, SafetensorsFolder
 
     if isinstance(location, HubModel):
         folder = download_folder(location)

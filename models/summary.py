@@ -9,9 +9,9 @@ import numpy as np
 
 from smol_lsp.models import catalog
 from smol_lsp.models.build.formats import FORMATS, Format
-from smol_lsp.models.download_stub import stub_shapes
 from smol_lsp.models.families import Architecture, read_architecture
 from smol_lsp.models.progress import ignore_progress
+from smol_lsp.models.sources.checkpoint import stub_shapes
 from smol_lsp.models.sources.download import Repository
 from smol_lsp.models.sources.locate import HubModel, ModelFiles, locate
 from smol_lsp.models.store import download_folder, stored_checkpoint

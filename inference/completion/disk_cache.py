@@ -14,8 +14,7 @@ import diskcache
 from diskcache.core import MODE_BINARY, MODE_RAW
 
 from smol_lsp.inference.query import Piece
-from smol_lsp.models.folders import remove_folder
-from smol_lsp.models.home import cache_folder
+from smol_lsp.models.home import cache_folder, remove_folder
 
 _log = logging.getLogger(__name__)
 _Result = TypeVar("_Result")

@@ -1,7 +1,9 @@
-"""What a RemoteModel needs from a server's API, and the prompt for a server that takes only text."""
+"""What a RemoteModel needs from a server's API, and what both kinds of API share."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from itertools import groupby
+from pathlib import PurePath
 from typing import Protocol
 
 from smol_lsp.inference.cancel import CancelFlag
@@ -12,6 +14,8 @@ from smol_lsp.inference.tokens.tokenizer import Tokenizer
 # The most that OpenAI's API allows.
 RIVALS = 5
 SAMPLE = "def area(width, height):\n    return width * height  # größe 42\n"
+# They tell how the weights are stored, and not which weights they are.
+_FORMATS = re.compile(r"(?<![a-z0-9])(i?q\d\w*|b?fp?(8|16|32)|int[48]|gguf|awq|gptq|latest|base)(?![a-z0-9])")
 
 
 class Api(Protocol):
@@ -46,3 +50,22 @@ def wrong_model(served: str, model: str) -> str:
     return (
         f"The endpoint runs {served}, whose tokenizer is not that of {model}. Set `model` to the model that it serves."
     )
+
+
+def best_match(model: str, served: Iterable[str]) -> str | None:
+    """Each server spells names in its own way. This has all of the model's words, and the fewest others."""
+    wanted = _words(model)
+    matching = [name for name in served if _holds(_words(name), wanted)]
+    says_base = "base" in model.casefold()
+    return min(matching, key=lambda name: (len(_words(name)), ("base" in name.casefold()) != says_base), default=None)
+
+
+def _words(name: str) -> list[str]:
+    """`granite-4.0-350m` and `granite4:350m` have the same."""
+    plain = _FORMATS.sub(" ", PurePath(name).name.casefold())
+    return [word.removesuffix(".0") for word in re.findall(r"[^\W\d_]+|\d+(?:\.\d+)?", plain)]
+
+
+def _holds(words: list[str], wanted: list[str]) -> bool:
+    remaining = iter(words)
+    return bool(wanted) and all(word in remaining for word in wanted)

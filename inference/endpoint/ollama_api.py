@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.endpoint.api import RIVALS, SAMPLE, as_text, wrong_model
+from smol_lsp.inference.endpoint.api import RIVALS, SAMPLE, as_text, best_match, wrong_model
 from smol_lsp.inference.endpoint.chunks import Chunk, read_ollama_event
 from smol_lsp.inference.endpoint.connection import Connection
-from smol_lsp.inference.endpoint.names import best_match
 from smol_lsp.inference.query import ModelConfig, Options
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 from smol_lsp.models.errors import UnavailableError

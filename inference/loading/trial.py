@@ -13,7 +13,6 @@ from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.loading.device_timings import DeviceTimings, read_timings, write_timings
 from smol_lsp.inference.runtime import providers
 from smol_lsp.inference.runtime.device import CPU, WEBGPU, Device
-from smol_lsp.inference.runtime.other_load import OtherLoad
 from smol_lsp.inference.runtime.webgpu_probe import seconds_a_byte
 from smol_lsp.models import store
 from smol_lsp.models.bundle import WEIGHTS_FILE, Bundle
@@ -30,6 +29,13 @@ _KNOWN_PROBLEMS = {
     "Failed to get a WebGPU adapter": "WebGPU has no driver that it can use.",
 }
 _NOT_ENDED = "WebGPU crashed or hung in its trial."
+
+
+def _others_seconds() -> float:
+    """The time that other work has had on the cores which this process may use. Niced work gives way by itself."""
+    cpus = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1)
+    times = (each for number, each in enumerate(psutil.cpu_times(percpu=True)) if number in cpus)
+    return sum(each.user + each.system for each in times) - time.process_time()
 
 
 def thread_counts() -> list[int]:
@@ -64,9 +70,9 @@ def _discard_loser(model: str) -> None:
 
 def _measure(model: str, tries_webgpu: bool) -> None:
     bundle = store.ensure_bundle(model, CPU.precisions[0])
-    home, load = bundle.folder.parent, OtherLoad(psutil.Process())
+    home, started, others = bundle.folder.parent, time.monotonic(), _others_seconds()
     cpu = {str(threads): _request_seconds(bundle, CPU, threads) for threads in thread_counts()}
-    if load.cores() > _MOST_OTHER_CORES:
+    if _others_seconds() - others > _MOST_OTHER_CORES * (time.monotonic() - started):
         return
     timings = DeviceTimings(cpu, told=read_timings(home).told)
     if tries_webgpu:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 
 from smol_lsp.models.build.formats import FORMATS
 from smol_lsp.models.build.forward import ForwardPass
@@ -12,11 +13,10 @@ from smol_lsp.models.build.graph import write_graph
 from smol_lsp.models.build.greedy import write_greedy_graph
 from smol_lsp.models.build.headroom import Divisors, float16_divisors
 from smol_lsp.models.build.int8_choice import fastest_int8
-from smol_lsp.models.build.prepack import prepack
 from smol_lsp.models.build.prompts import Prompts
 from smol_lsp.models.build.vocabulary import token_count, write_tokenizer
 from smol_lsp.models.build.weights import Layer, ModelWeights
-from smol_lsp.models.bundle import GRAPH_FILE, GREEDY_GRAPH_FILE, PROBE_FILE, TOKENIZER_ONLY, Shape, seal
+from smol_lsp.models.bundle import GRAPH_FILE, GREEDY_GRAPH_FILE, PROBE_FILE, TOKENIZER_ONLY, WEIGHTS_FILE, Shape, seal
 from smol_lsp.models.errors import SmolError
 from smol_lsp.models.families import read_architecture
 from smol_lsp.models.progress import Progress, Report
@@ -50,7 +50,7 @@ def build(checkpoint: Checkpoint, model: str, precision: str, folder: Path, repo
         with tempfile.TemporaryDirectory(dir=folder) as plain:
             write_graph(weights, format, divisors, positions, observe, Path(plain), report)
             report(Progress("building", "packing the weights for this CPU", 0.97))
-            prepack(Path(plain), folder)
+            _prepack(Path(plain), folder)
     else:
         write_graph(weights, format, divisors, positions, observe, folder, report)
     # Every device is checked against these float32 logits, for the first block of the vocabulary.
@@ -80,3 +80,21 @@ def build_tokenizer(checkpoint: Checkpoint, model: str, folder: Path) -> None:
         kv_heads = int(config.get("num_key_value_heads") or config["num_attention_heads"])
         head_size = int(config.get("head_dim") or config["hidden_size"] // config["num_attention_heads"])
     seal(folder, model, TOKENIZER_ONLY, Shape(0, kv_heads, head_size, size, positions, "float32"), markup)
+
+
+def _prepack(source: Path, target: Path) -> None:
+    """Stores weights as this CPU's kernels want them, so that every process maps one copy.
+
+    The plain weights stay too: ONNX Runtime packs them afresh on a CPU that wants another layout.
+    """
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.optimized_model_filepath = str(target / GRAPH_FILE)
+    options.add_session_config_entry("session.save_external_prepacked_constant_initializers", "1")
+    options.add_session_config_entry("session.optimized_model_external_initializers_file_name", WEIGHTS_FILE)
+    options.add_session_config_entry("session.optimized_model_external_initializers_min_size_in_bytes", "32768")
+    try:
+        onnxruntime.InferenceSession(source / GRAPH_FILE, options, providers=["CPUExecutionProvider"])
+    except Exception as error:
+        raise OSError(f"ONNX Runtime could not write the packed weights: {error}") from error

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from smol_lsp.models.build import four_bit
-from smol_lsp.models.build.block_product import block_product
-from smol_lsp.models.build.eight_bit import BlockMatrix
+from smol_lsp.models.build.blocks import BlockMatrix, block_product
 from smol_lsp.models.build.quantize import hadamard, quantize_blocks, quantize_rows, rotate
 from smol_lsp.models.build.weights import Linear
 from smol_lsp.models.build.writer import MICROSOFT, GraphWriter

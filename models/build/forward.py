@@ -5,8 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from smol_lsp.models.build.parallel import in_parallel, slices
-from smol_lsp.models.build.rotary import rotary_tables
-from smol_lsp.models.build.weights import Layer, Linear, ModelWeights
+from smol_lsp.models.build.weights import Layer, Linear, ModelWeights, rotary_tables
 from smol_lsp.models.sources.checkpoint import Floats
 
 _TOKENS_A_THREAD = 256

@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from smol_lsp.models.build.eight_bit import BlockMatrix
+from smol_lsp.models.build.blocks import BlockMatrix
 from smol_lsp.models.build.formats import Format, HeadProduct, narrowed
 from smol_lsp.models.build.headroom import Divisors
-from smol_lsp.models.build.rotary import rotary_tables
-from smol_lsp.models.build.weights import Layer, Linear, ModelWeights
+from smol_lsp.models.build.weights import Layer, Linear, ModelWeights, rotary_tables
 from smol_lsp.models.build.writer import MICROSOFT, GraphWriter, element_type
 from smol_lsp.models.bundle import GRAPH_FILE, WEIGHTS_FILE
 from smol_lsp.models.progress import Progress, Report

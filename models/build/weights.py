@@ -91,3 +91,10 @@ class ModelWeights:
         if not np.isfinite(tensor).all():
             raise DamagedFileError(f"The tensor {name} holds values that are not finite. Fetch the model again.")
         return tensor
+
+
+def rotary_tables(architecture: Architecture, positions: int) -> tuple[Floats, Floats]:
+    """The cosines and sines of rotary position embedding, each [positions, head_size / 2]."""
+    rope = architecture.rope
+    angles = np.outer(np.arange(positions), rope.frequencies)
+    return (np.cos(angles) * rope.magnitude).astype(np.float32), (np.sin(angles) * rope.magnitude).astype(np.float32)

@@ -1,6 +1,7 @@
 """A model's files, read a tensor at a time."""
 
 import json
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
@@ -18,6 +19,8 @@ Floats = NDArray[np.float32]
 SHARD_INDEX_FILE = "model.safetensors.index.json"
 SINGLE_SHARD_FILE = "model.safetensors"
 FLOAT_TYPES = ("F64", "F32", "F16", "BF16")
+_STUB_VERSION = 1
+_SHAPES_FILE = "shapes.json"
 
 
 class Checkpoint(Protocol):
@@ -113,3 +116,32 @@ class SafetensorsFolder:
         # Opened for each tensor, so that mapped pages don't pile up in resident memory.
         with safe_open(path, "numpy") as file:
             return np.array(file.get_slice(name)[rows], dtype=np.float32)
+
+
+class ExportFolder(SafetensorsFolder):
+    """The files beside a ready-made ONNX export: a tokenizer and perhaps a config, but no tensors."""
+
+    def config(self) -> dict[str, Any]:
+        # The builder of onnxruntime-genai writes a config of its own in place of the model's.
+        if not (path := self._folder / "genai_config.json").exists():
+            return super().config()
+        model = read_json(path)["model"]
+        return {
+            "max_position_embeddings": model["context_length"],
+            "num_key_value_heads": model["decoder"]["num_key_value_heads"],
+            "head_dim": model["decoder"]["head_size"],
+        }
+
+
+def leave_stub(folder: Path) -> None:
+    """Enough to describe the model offline, once its weights are dropped."""
+    stub = {"format": _STUB_VERSION, "shapes": SafetensorsFolder(folder).shapes()}
+    (folder / _SHAPES_FILE).write_text(json.dumps(stub), encoding="utf-8")
+
+
+def stub_shapes(folder: Path) -> Shapes | None:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        stub = json.loads((folder / _SHAPES_FILE).read_bytes())
+        if stub["format"] == _STUB_VERSION:
+            return {name: tuple(shape) for name, shape in stub["shapes"].items()}
+    return None

@@ -109,6 +109,9 @@ class Documents:
         touched = touched_by(edits, document.buffer) if self.history.is_on else None
         self._edited(document, document.buffer.apply(edits))
         self._remember(document, touched)
+        # A line that is typed over with its own start looks as if its end had been deleted.
+        if any(edit.text.strip() for edit in edits):
+            self.history.declined.written(document.uri)
         if len(document.buffer) > MOST_DOCUMENT_UNITS:
             self.lose(document)
             document.is_too_large = True

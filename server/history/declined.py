@@ -36,12 +36,16 @@ class Declined:
     def changed(self, step: Step) -> None:
         in_line, gone, come = step.difference
         before, earlier = f"{step.above}\n{in_line}" if step.first_line else in_line, self._deleted
-        if come.strip() and earlier and earlier.document == step.uri:
-            self._deleted = None
+        if come.strip():
+            self.written(step.uri)
         elif gone and not come:
             # One backspace after another is one deletion.
             goes_on = earlier and earlier.document == step.uri and _end_of(before + gone).endswith(earlier.before)
             self._deleted = _Declined(step.uri, _end_of(before), gone + (earlier.text if earlier and goes_on else ""))
+
+    def written(self, document: str) -> None:
+        if self._deleted and self._deleted.document == document:
+            self._deleted = None
 
     def forget(self, document: str | None = None) -> None:
         self._keep(lambda each: document not in (None, each.document))

@@ -61,7 +61,10 @@ class Client(JsonRPCClient):
         """It is sent at once, and goes on if the future is cancelled."""
         if self.stopped:
             raise SmolError("The server stopped. Run `smol-lsp doctor`.")
-        return asyncio.shield(self.protocol.send_request_async(method, params))
+        reply = asyncio.shield(self.protocol.send_request_async(method, params))
+        # Nobody waits for some, which then fail as the server exits.
+        reply.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return reply
 
     async def until(self, state: str) -> None:
         while self._status.get("state") != state:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from editors.drivers import node
 
-from smol_lsp.server.workspace.exclude_patterns import ExcludeList, problem_with
+from smol_lsp.server.permission.exclude_patterns import ExcludeList, problem_with
 
 NAMES = ["a.py", "b.ts", "sub/a.py", "sub/deep/a.py", "deep/sub/b.ts", "with space/a.py"]
 EXACT = [

@@ -129,7 +129,7 @@ def test_the_users_and_the_workspaces_exclusions_add_up(code, name):
     code.open(name)
     until(code.status, "smol: off in this file")
     code.type_last_line()
-    code.wait_for_explanation("`exclude` or a .smolignore names it")
+    code.wait_for_explanation("`exclude` names it")
 
 
 def test_a_brace_brings_its_closer(code):

@@ -29,9 +29,8 @@ from support.editor import in_process, spawned
 LISTED_AS_A_GPU = """
 import onnxruntime
 from smol_lsp.inference.loading import maintenance, trial
-from smol_lsp.inference.runtime import other_load
 onnxruntime.OrtHardwareDeviceType = type("Kinds", (), {"GPU": onnxruntime.OrtHardwareDeviceType.CPU})
-other_load.OtherLoad.cores = lambda load: 0
+trial._others_seconds = lambda: 0
 maintenance.IDLE_SECONDS = 0
 """
 
@@ -97,7 +96,7 @@ def test_ctrl_c_in_the_trial_is_not_held_against_the_adapter(tiny_model, model_h
     def interrupt():
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(trial.OtherLoad, "cores", lambda load: 0)
+    monkeypatch.setattr(trial, "_others_seconds", lambda: 0)
     monkeypatch.setattr(trial, "seconds_a_byte", interrupt)
     with suppress(KeyboardInterrupt):
         trial._measure(tiny_model, tries_webgpu=True)

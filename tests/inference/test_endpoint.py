@@ -12,7 +12,7 @@ from reference.llama_cpp import llama_url, needs_llama_cpp
 from smol_lsp.inference.cancel import CancelFlag, CancelledError
 from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.endpoint import connection
-from smol_lsp.inference.endpoint.names import best_match
+from smol_lsp.inference.endpoint.api import best_match
 from smol_lsp.inference.loading import lifecycle
 from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.query import ModelConfig, Options

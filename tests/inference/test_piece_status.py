@@ -10,6 +10,7 @@ from smol_lsp.inference.query import Completion, Piece, Suggestion
 from smol_lsp.inference.runtime.speed import Speed
 from smol_lsp.inference.text.cursor import read_cursor
 from smol_lsp.inference.text.piece_status import PieceStatus, piece_statuses
+from smol_lsp.server.measure.ablation import without
 from support.scripted import ScriptedModel, query_at
 
 UNSURE = [("price", 0.9), (" * ", 0.2), ("count\nx", 1.0)]
@@ -26,8 +27,9 @@ UNSURE = [("price", 0.9), (" * ", 0.2), ("count\nx", 1.0)]
     ],
 )
 def test_the_shown_pieces_are_the_suggestion_and_only_the_gates_cut_is_put_down_to_it(script, gate, wanted):
-    query = query_at("total = ‸", min_confidence=gate, without=frozenset(["retry"]))
-    completion = Engine(ScriptedModel(script)).complete(query, CancelFlag())
+    query = query_at("total = ‸", min_confidence=gate)
+    with without(["retry"]):
+        completion = Engine(ScriptedModel(script)).complete(query, CancelFlag())
     pieces = groupby(piece_statuses(read_cursor(query), completion), key=lambda piece: piece.fate)
     found = [(fate, "".join(piece.text or "∎" for piece in alike)) for fate, alike in pieces]
     assert found == wanted if wanted else "gated" not in dict(found)

@@ -11,6 +11,7 @@ from smol_lsp.inference.query import Passage, PromptPart
 from smol_lsp.inference.text.layout import Surroundings, lay_out
 from smol_lsp.models.bundle import Markup
 from smol_lsp.server.documents.documents import Place
+from smol_lsp.server.measure.ablation import without
 from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.workspace import Workspace
 from support.scripted import ScriptedModel, query_at
@@ -56,7 +57,10 @@ def test_code_like_the_cursors_is_brought_in(place):
     document = workspace.documents.open("untitled:main", "python", before + after)
     query = workspace.query_now(Place(document, len(before), len(before)))
     assert "socket.handshake(version)" in prompt_for(query)
-    assert "handshake" not in prompt_for(replace(query, options=replace(query.options, without=frozenset({"similar"}))))
+    with without(["similar"]):
+        assert "handshake" not in prompt_for(query)
+    with without(["related"]):
+        assert ("handshake" in prompt_for(query)) == (place != "related")
 
 
 @given(st.text(max_size=30), st.integers(0, 3000), st.integers(64, 700), st.sampled_from(["auto", "prefix-first"]))

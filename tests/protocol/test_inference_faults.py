@@ -66,9 +66,7 @@ def pretend_gpu(monkeypatch):
     """The CPU's session under WebGPU's name."""
     require, open_session = providers.require, providers.open_session
     monkeypatch.setattr(providers, "require", lambda name: None if name is WEBGPU else require(name))
-    monkeypatch.setattr(
-        providers, "open_session", lambda bundle, name, threads, **_: open_session(bundle, CPU, threads)
-    )
+    monkeypatch.setattr(providers, "open_session", lambda bundle, name, threads, *_: open_session(bundle, CPU, threads))
 
 
 def test_a_device_that_keeps_failing_is_left_for_the_cpu(editor, faults, settings, pretend_gpu):

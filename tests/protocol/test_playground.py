@@ -235,7 +235,7 @@ def test_a_port_in_use_is_named(capsys):
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        (".env", "KEY=1", "looks like a secret"),
+        (".env", "KEY=1", "usually hold secrets"),
         ("long.py", "x" * (MOST_CHARACTERS + 1), "limit of 500,000 characters"),
         ("absent.py", None, "No such file"),
     ],

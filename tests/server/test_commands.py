@@ -4,10 +4,12 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import closing
 from importlib import metadata
 
 import pytest
 
+from smol_lsp.inference.completion.disk_cache import DiskCache
 from smol_lsp.inference.loading import loader
 from smol_lsp.models.errors import describe
 from smol_lsp.server.arguments import parse
@@ -119,6 +121,8 @@ def test_complete_json_and_the_cache_command(run, tiny_model, tmp_path):
         *("promptTokens", "reusedTokens", "generatedTokens", "loadMs", "firstTokenMs", "totalMs"),
     }
     assert answer["text"] + "\n" == run("--model", tiny_model, "complete", tmp_path / "a.py")[1]
+    with closing(DiskCache()) as cache:
+        cache.store("key", [], [])
     before, after = (json.loads(run("cache", *action, "--json")[1]) for action in ([], ["clear"]))
     assert before["cacheBytes"] > after["cacheBytes"] == 0
     assert before["modelBytes"] == after["modelBytes"] > 0
@@ -314,4 +318,4 @@ def test_switching_a_technique_off_changes_the_prompt_and_only_meanwhile(run, mo
     (tmp_path / "a.py").write_text("first = 1\n" + "last = 2\n" * 9)
     for flags, has_suffix in [(["--without", "suffix"], False), ([], True)]:
         run("eval", tmp_path, "--cursors", 1, "--first-lines", 1, *flags)
-        assert ("last" in model.prompt_text) == has_suffix
+        assert ("last" in model.prompt_text.partition("fim_middle")[0]) == has_suffix

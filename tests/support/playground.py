@@ -6,8 +6,8 @@ import subprocess
 import threading
 from contextlib import contextmanager
 
+from smol_lsp.server.commands.playground import listen, start_serving
 from smol_lsp.server.playground.documents import samples
-from smol_lsp.server.playground.listener import listen, start_serving
 from smol_lsp.server.playground.site import Site
 from smol_lsp.server.playground.tabs import Tabs
 from smol_lsp.server.settings.layers import SettingsLayer

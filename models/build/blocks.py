@@ -1,17 +1,28 @@
-"""Eight-bit weights with a scale for each block of a row, in the layout of MatMulNBits."""
+"""Products with weights that have a scale for each block of a row: ONNX Runtime's MatMulNBits."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import onnx
+from numpy.typing import DTypeLike
 
-from smol_lsp.models.build.block_product import block_product
 from smol_lsp.models.build.quantize import quantize_blocks
-from smol_lsp.models.build.writer import GraphWriter
+from smol_lsp.models.build.writer import MICROSOFT, GraphWriter
 from smol_lsp.models.sources.checkpoint import Floats
 
 BLOCK = 128
+
+
+def block_product(
+    graph: GraphWriter, x: str, tensors: Sequence[str], shape: tuple[int, int], bits: int, block: int, dtype: DTypeLike
+) -> str:
+    """`tensors` are the levels, the scales and any zero points of a matrix whose `shape` is [outputs, inputs]."""
+    outputs, inputs = shape
+    sizes = {"K": inputs, "N": outputs, "bits": bits, "block_size": block}
+    # The CPU's fast kernels round the input to 8 bits too, a block at a time, so an outlier spoils only its own.
+    accuracy = {"accuracy_level": 4} if dtype is np.float32 else {}
+    return graph.op("MatMulNBits", x, *tensors, domain=MICROSOFT, **sizes, **accuracy)
 
 
 @dataclass(frozen=True)
