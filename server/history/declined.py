@@ -42,6 +42,7 @@ class Declined:
             # One backspace after another is one deletion.
             goes_on = earlier and earlier.document == step.uri and _end_of(before + gone).endswith(earlier.before)
             self._deleted = _Declined(step.uri, _end_of(before), gone + (earlier.text if earlier and goes_on else ""))
+            self._keep(lambda each: each.is_behind(step.uri, before))
 
     def written(self, document: str) -> None:
         if self._deleted and self._deleted.document == document:
@@ -65,7 +66,8 @@ class Declined:
 
 
 def _end_of(before: str) -> str:
-    return before.rstrip(" \t")[-_PLACE_CHARACTERS:]
+    """Within two lines, which is all that a step knows of."""
+    return "\n".join(before.rstrip(" \t")[-_PLACE_CHARACTERS:].split("\n")[-2:])
 
 
 def _is_same(declined: str, suggestion: str) -> bool:

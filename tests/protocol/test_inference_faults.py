@@ -81,7 +81,7 @@ def test_a_device_that_keeps_failing_is_left_for_the_cpu(editor, faults, setting
 def test_a_device_whose_output_is_wrong_is_passed_over(editor, settings, pretend_gpu, monkeypatch):
     open_session = providers.open_session
 
-    def garbling(bundle, name, threads, **_):
+    def garbling(bundle, name, threads, *_):
         session = open_session(bundle, name, threads)
         if name is WEBGPU:
             run = session.run
