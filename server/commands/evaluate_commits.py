@@ -32,6 +32,7 @@ _COLUMNS = {
     "inventedPer100": ("invented", "{:.2f}"),
     "charactersPerAccept": ("a Tab", "{:.1f}"),
     "multilineAccepts": ("multi-line", "{}"),
+    "meanWaitMs": ("wait, ms", "{:.0f}"),
 }
 _EDIT_COLUMNS = {
     "edits": ("edits", "{}"),

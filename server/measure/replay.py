@@ -1,6 +1,7 @@
 """Writes commits again in an editor, key by key, and takes each right suggestion."""
 
 import re
+import time
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -37,6 +38,8 @@ class TypedPassage:
     # The keys that it takes with no suggestion, and with them.
     characters: int
     keys: int = 0
+    # From each key's request to its reply, added up.
+    seconds_waited: float = 0.0
     shown: list[Shown] = field(default_factory=list)
     # The names that its suggestions held and the project didn't.
     invented: set[str] = field(default_factory=set)
@@ -75,7 +78,7 @@ async def _type(client: Client, uri: str, addition: Addition, passage: TypedPass
     while place < end:
         before = addition.before + truth[:place]
         client.set(uri, before + closing.after(place) + addition.after, len(before))
-        text, item = await _shown_after(client, uri, len(before), REST_SECONDS if place else READING_SECONDS)
+        text, item = await _shown_after(client, uri, len(before), passage)
         is_right = bool(text) and truth.startswith(text, place)
         is_typed_through = bool(wrong) and (wrong.startswith(text) or text.startswith(wrong))
         if is_right or (text and not is_typed_through):
@@ -91,11 +94,12 @@ async def _type(client: Client, uri: str, addition: Addition, passage: TypedPass
         place += len(written)
 
 
-async def _shown_after(client: Client, uri: str, cursor: int, rest_seconds: float) -> tuple[str, Any]:
+async def _shown_after(client: Client, uri: str, cursor: int, passage: TypedPassage) -> tuple[str, Any]:
     """The text up to where it would leave the cursor, and its item."""
-    client.has_grown = False
+    client.has_grown, started = False, time.perf_counter()
     items = await client.ask(uri, cursor)
-    await client.rest(rest_seconds)
+    passage.seconds_waited += time.perf_counter() - started
+    await client.rest(REST_SECONDS if passage.keys else READING_SECONDS)
     if client.has_grown:
         items = await client.ask(uri, cursor)
     text = items[0]["insertText"] if items else ""
@@ -120,4 +124,5 @@ def summarize(passages: Sequence[TypedPassage]) -> dict[str, float]:
         "accepts": len(accepted),
         "charactersPerAccept": sum(map(len, accepted)) / len(accepted) if accepted else 0.0,
         "multilineAccepts": sum("\n" in text.strip() for text in accepted),
+        "meanWaitMs": 1000 * sum(each.seconds_waited for each in passages) / sum(each.keys for each in passages),
     }

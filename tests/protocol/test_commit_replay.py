@@ -111,7 +111,8 @@ def test_it_counts_keys_wrong_suggestions_and_invented_names(repository, editor,
         text = next(offers)
         return [{"insertText": text, "command": command}] if text else []
 
-    assert summarize(replay(repository, editor, on_ask)) == {
+    summary = summarize(replay(repository, editor, on_ask))
+    assert summary.pop("meanWaitMs") > 0 and summary == {
         "passages": 1,
         "characters": 20,
         "keystrokesSaved": 1 - 8 / 20,
