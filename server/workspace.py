@@ -220,10 +220,8 @@ class Workspace:
         permission, kind = self._permissions.of(path), kind_of(path.name)
         if not (settings.indexes_workspace and permission.project and permission.is_in_a_folder and kind):
             return None
-        scope, near = (
-            Scope(permission.project, kind, settings.disabled_suffixes),
-            (permission.project / permission.label).parent,
-        )
+        scope = Scope(permission.project, kind, settings.disabled_suffixes)
+        near = (permission.project / permission.label).parent
         return self.index.find(scope, near, Policy(self.folders, settings.exclude), settings.idle_unload_seconds)
 
 
