@@ -15,6 +15,7 @@ import numpy as np
 from smol_lsp.inference.runtime import providers
 from smol_lsp.inference.runtime.device import DEVICES
 from smol_lsp.inference.runtime.session import NonFiniteError
+from smol_lsp.inference.text.layout import possible_layouts
 from smol_lsp.inference.text.prompt import make_frame, split_prompt, whole_prompt
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 from smol_lsp.models.errors import SmolError
@@ -64,7 +65,8 @@ def read_tasks(paths, count, seed):
 
 
 def with_answer(task, tokenizer, budget):
-    frame = make_frame(task.query, tokenizer.markup, tokenizer.encode, budget)
+    layout = possible_layouts(tokenizer.markup)[0]
+    frame = make_frame(task.query, layout, tokenizer.markup, tokenizer.encode, budget)
     prompt = whole_prompt(frame, task.query, tokenizer.encode)
     # Encoded in one piece, so that the cursor splits no token.
     head, before = split_prompt(frame, task.query, tokenizer.encode)

@@ -80,7 +80,7 @@ def main() -> None:
     gathered: list[Example] = []
     for repository in arguments.repositories:
         for number, case in enumerate(cases(repository, arguments.since, arguments.characters)):
-            passage = forced(case, model.tokenizer, contexts[number % len(contexts)])
+            passage = forced(case, model.layouts[0], model.tokenizer, contexts[number % len(contexts)])
             predicted = steps(passage, _logits(model, passage), model.tokenizer)
             evidence = [query.evidence for query in case.queries] if arguments.check else varied_evidence(case)
             gathered += examples(passage, predicted, evidence, model.tokenizer)

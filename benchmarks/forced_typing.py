@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from smol_lsp.inference.query import Query
 from smol_lsp.inference.runtime.session import Prediction, read_logits
+from smol_lsp.inference.text.layout import Layout
 from smol_lsp.inference.text.prompt import make_frame, split_prompt
 from smol_lsp.inference.tokens.healing import agreeing
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
@@ -55,9 +56,9 @@ def cases(repository: Path, since: str | None, characters: int) -> Iterator[Case
             yield from _replay(change, workspace, checkout)
 
 
-def forced(case: Case, tokenizer: Tokenizer, budget: int) -> Forced:
+def forced(case: Case, layout: Layout, tokenizer: Tokenizer, budget: int) -> Forced:
     query = case.queries[0]
-    frame = make_frame(query, tokenizer.markup, tokenizer.encode, budget)
+    frame = make_frame(query, layout, tokenizer.markup, tokenizer.encode, budget)
     head, before = split_prompt(frame, query, tokenizer.encode)
     body = tokenizer.encode(before + case.text + "\n")
     ends = np.cumsum([0, *(len(tokenizer.spellings[token]) for token in body)])

@@ -57,7 +57,7 @@ async def soak(model: str) -> bool:
             client.replace(uri, offset + start, offset + len(text), word)
             texts[uri][line] = text[:start] + word
         # This request never waits, so its reply marks when the edits arrived.
-        marker = numbered(client.request("smol/models", None))
+        marker = numbered(client.request("smol/pieces", None))
         for asked_uri, later_edit in waiting:
             later_edit += [marker] if asked_uri == uri else []
         cursor, later_edit = (line, len(texts[uri][line])), list[asyncio.Future]()

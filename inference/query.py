@@ -60,6 +60,8 @@ class ModelConfig:
     endpoint: str | None = None
     budgets: Budgets = Budgets()
     endpoint_model: str | None = None
+    # How long an endpoint should hold the model unused. 0 is for ever.
+    keep_alive_seconds: float = 0
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,17 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
+import cattrs
+
 DEFAULT_MODEL = "granite-4.0-350m"
-_UNCALIBRATED_CONFIDENCE = 0.52
+
+
+@dataclass(frozen=True)
+class Figures:
+    """On the results set's commits: the share of keys saved, and wrong suggestions for each 100 characters."""
+
+    saved: float
+    wrong: float
 
 
 @dataclass(frozen=True)
@@ -15,20 +24,19 @@ class Entry:
     repository: str
     revision: str
     licence: str
-    min_confidence: float = _UNCALIBRATED_CONFIDENCE
+    parameters: int
+    # Whether it was tuned to follow instructions, which a name doesn't always say.
+    is_instruct: bool = False
+    # Its figures in docs/quality.md.
+    measured: Figures | None = None
 
 
 @cache
 def entries() -> tuple[Entry, ...]:
     table = tomllib.loads(files("smol_lsp.models").joinpath("catalog.toml").read_text(encoding="utf-8"))
-    return tuple(Entry(name, **fields) for name, fields in table.items())
+    return tuple(cattrs.structure({"name": name, **fields}, Entry) for name, fields in table.items())
 
 
 def find(model: str) -> Entry | None:
     wanted = model.casefold()
     return next((e for e in entries() if wanted in (e.name.casefold(), e.repository.casefold())), None)
-
-
-def default_confidence(model: str) -> float:
-    entry = find(model)
-    return entry.min_confidence if entry else _UNCALIBRATED_CONFIDENCE

@@ -41,7 +41,10 @@ def pytest_runtest_setup(item):
 @pytest.fixture(autouse=True)
 def home(request, tmp_path, monkeypatch):
     """Each test has a home of its own. Those marked `real_model` share one that holds the downloads."""
-    folder = MODEL_HOME if request.node.get_closest_marker("real_model") else tmp_path / "home"
+    is_real = request.node.get_closest_marker("real_model")
+    folder = MODEL_HOME if is_real else tmp_path / "home"
+    # Random weights and a mock's answers would be refused as noise.
+    monkeypatch.setenv("SMOL_LSP_CHECK_MODEL", "1" if is_real else "0")
     monkeypatch.setenv("SMOL_LSP_HOME", str(folder))
     return folder
 

@@ -9,6 +9,8 @@ export class Choices {
   #load = byId("load", HTMLButtonElement);
   #gate = byId("gate", HTMLInputElement);
   #inUse = "";
+  /** @type {Map<string, string>} */
+  #summaries = new Map();
 
   /** @param {(settings: Settings) => void} onChoice */
   constructor(onChoice) {
@@ -17,7 +19,7 @@ export class Choices {
       onChoice({ model: this.#model.value || undefined, minConfidence: undefined });
     };
     this.#model.onchange = () => {
-      this.#enableLoad();
+      this.#showChoice();
     };
     this.#gate.oninput = () => {
       this.showGate(this.#gate.valueAsNumber);
@@ -33,6 +35,7 @@ export class Choices {
    * @param {CatalogEntry[]} catalog
    */
   list(first, catalog) {
+    this.#summaries = new Map(catalog.map(({ name, summary }) => [name === first ? "" : name, summary]));
     const others = catalog.filter(({ name }) => name !== first);
     this.#model.replaceChildren(
       new Option(first, ""),
@@ -43,7 +46,7 @@ export class Choices {
   /** @param {Settings} settings */
   showModel({ model }) {
     this.#model.value = this.#inUse = model ?? "";
-    this.#enableLoad();
+    this.#showChoice();
   }
 
   /** @param {number} value */
@@ -52,7 +55,8 @@ export class Choices {
     byId("gate-value").textContent = value ? value.toFixed(2) : "off";
   }
 
-  #enableLoad() {
+  #showChoice() {
+    byId("model-summary").textContent = this.#summaries.get(this.#model.value) ?? "";
     this.#load.disabled = this.#model.value === this.#inUse;
   }
 }

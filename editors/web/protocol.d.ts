@@ -77,6 +77,7 @@ export interface PromptPart {
 export interface CatalogEntry {
   name: string;
   licence: string;
+  summary: string;
 }
 
 /** Each request's result. */

@@ -106,7 +106,14 @@ class Engine:
         if not (self.disk_cache and query.cache_scope) or query.options.temperature:
             return ""
         tables = [table.checksum for table in (*evidence.recent, *evidence.file, *evidence.project)]
-        facts = self.model.identity, prompt, cursor.on_blank_line, fitted_weights().checksum, tables
+        facts = (
+            self.model.identity,
+            self.model.sharpness,
+            prompt,
+            cursor.on_blank_line,
+            fitted_weights().checksum,
+            tables,
+        )
         return hashlib.sha256(repr(facts).encode()).hexdigest()
 
     def _stored(self, key: str, cursor: Cursor) -> list[Piece] | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.model.interface import Cache, Model
 from smol_lsp.inference.query import Query
+from smol_lsp.inference.text.layout import layout_for
 from smol_lsp.inference.text.prompt import Frame, fill, following, make_frame, whole_prompt
 from smol_lsp.inference.tokens.healing import Prompt, heal
 
@@ -104,7 +105,8 @@ class Planner:
 
     def _fresh(self, query: Query, budget: int) -> Plan:
         tokenizer = self._model.tokenizer
-        frame = make_frame(query, tokenizer.markup, tokenizer.encode, budget)
+        layout = layout_for(query.options.prompt_style, self._model.layouts, tokenizer.markup)
+        frame = make_frame(query, layout, tokenizer.markup, tokenizer.encode, budget)
         # A model can't predict from nothing.
         return self._healed(frame, whole_prompt(frame, query, tokenizer.encode) or tokenizer.encode("\n"))
 

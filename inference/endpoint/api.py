@@ -10,12 +10,16 @@ from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.endpoint.chunks import Chunk
 from smol_lsp.inference.query import Options
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
+from smol_lsp.models import catalog
 
 # The most that OpenAI's API allows.
 RIVALS = 5
 SAMPLE = "def area(width, height):\n    return width * height  # größe 42\n"
 # They tell how the weights are stored, and not which weights they are.
-_FORMATS = re.compile(r"(?<![a-z0-9])(i?q\d\w*|b?fp?(8|16|32)|int[48]|gguf|awq|gptq|latest|base)(?![a-z0-9])")
+_FORMATS = re.compile(r"(?<![a-z0-9])(i?q\d\w*|b?fp?(8|16|32)|int[48]|gguf|awq|gptq|latest)(?![a-z0-9])")
+_INSTRUCT = frozenset({"instruct", "chat", "it"})
+# Each makes a name that of another model, which mostly has the same tokenizer. Granite's `h` is for hybrid.
+_VARIANTS = frozenset({"h", "coder", "code", "math", "vl", "vision", "thinking", "distill", "embedding", "guard"})
 
 
 class Api(Protocol):
@@ -53,11 +57,25 @@ def wrong_model(served: str, model: str) -> str:
 
 
 def best_match(model: str, served: Iterable[str]) -> str | None:
-    """Each server spells names in its own way. This has all of the model's words, and the fewest others."""
-    wanted = _words(model)
-    matching = [name for name in served if _holds(_words(name), wanted)]
-    says_base = "base" in model.casefold()
-    return min(matching, key=lambda name: (len(_words(name)), ("base" in name.casefold()) != says_base), default=None)
+    """Each server spells names in its own way. This has the model's words and tuning, and the fewest other words."""
+    wanted, entry = _words(model), catalog.find(model)
+    wants_instruct = entry.is_instruct if entry else not _INSTRUCT.isdisjoint(wanted)
+    stem = [word for word in wanted if word not in {*_INSTRUCT, "base"}]
+
+    def distance(name: str) -> tuple[bool, int]:
+        words = _words(name)
+        if "base" in words or not _INSTRUCT.isdisjoint(words):
+            is_instruct = "base" not in words
+        elif re.fullmatch(r"[^/]+:[^/]+", name):
+            # In Ollama's library, a tag that doesn't say is the instruct model.
+            is_instruct = True
+        else:
+            # Elsewhere it is the maker's own name, which means the other tuning where ours has to spell it out.
+            is_instruct = wants_instruct == (stem == wanted)
+        return is_instruct != wants_instruct, len(words)
+
+    matching = (name for name in served if _holds(_words(name), stem) and not _VARIANTS & {*_words(name)} - {*stem})
+    return min(matching, key=distance, default=None)
 
 
 def _words(name: str) -> list[str]:
@@ -67,5 +85,6 @@ def _words(name: str) -> list[str]:
 
 
 def _holds(words: list[str], wanted: list[str]) -> bool:
+    """In order, but for a variant's word, which Ollama puts last."""
     remaining = iter(words)
-    return bool(wanted) and all(word in remaining for word in wanted)
+    return bool(wanted) and all(word in (words if word in _VARIANTS else remaining) for word in wanted)

@@ -7,7 +7,7 @@ import os
 import re
 import weakref
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
-from contextlib import aclosing, closing, contextmanager, suppress
+from contextlib import aclosing, closing, suppress
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 from urllib.request import proxy_bypass
@@ -19,13 +19,17 @@ from smol_lsp.models.errors import UnavailableError
 
 KEY_VARIABLE = "SMOL_LSP_API_KEY"
 TIMEOUT = httpx2.Timeout(15, connect=3)
-_LOADING_TIMEOUT = httpx2.Timeout(120, connect=3)
+_PATIENT_TIMEOUT = httpx2.Timeout(120, connect=3)
 _STREAM_TYPES = ("text/event-stream", "application/x-ndjson")
 _Result = TypeVar("_Result")
 
 
 class RefusedError(UnavailableError):
     """The server understood the request, and will never take it."""
+
+
+class AnswerFailedError(UnavailableError):
+    """The server began this answer and could not finish it."""
 
 
 class Connection:
@@ -46,16 +50,14 @@ class Connection:
                 "URL. Correct it, or name the endpoint's host in NO_PROXY."
             ) from error
         self._loop = asyncio.new_event_loop()
+        self._patient: asyncio.Task[httpx2.Response] | None = None
         weakref.finalize(self, _close, self._loop, self._http)
 
-    @contextmanager
-    def while_it_loads(self) -> Iterator[None]:
-        """Ollama loads a model at the first request, and gives up if the client hangs up."""
-        self._http.timeout = _LOADING_TIMEOUT
-        try:
-            yield
-        finally:
-            self._http.timeout = TIMEOUT
+    def ask_patiently(self, path: str, body: object, cancel: CancelFlag) -> None:
+        """A cancel ends the wait and leaves the request open. The next call waits for that same request."""
+        if self._patient is None or self._patient.done():
+            self._patient = self._loop.create_task(self._http.post(path, json=body, timeout=_PATIENT_TIMEOUT))
+        self._wait(asyncio.shield(self._patient), cancel)
 
     def ask(self, path: str, body: object, cancel: CancelFlag) -> Any:
         """A POST, or a GET where there is no body, to a route that the server may lack or forbid. Then gives None."""
@@ -97,7 +99,7 @@ class Connection:
                     if (data := getattr(part, "data", part).strip()) == "[DONE]":
                         return
                     if data and "error" in (event := json.loads(data)):
-                        raise UnavailableError(f"The endpoint {self.base} failed while answering. See its log.")
+                        raise AnswerFailedError(f"The endpoint {self.base} failed while answering. See its log.")
                     if data:
                         yield event
 
@@ -130,7 +132,8 @@ class Connection:
             raise UnavailableError(f"{prefix}. Put a valid key in {KEY_VARIABLE}, and restart the editor.")
         if status == 429 or status >= 500:
             wait = response.headers.get("retry-after", "")
-            raise UnavailableError(f"{prefix}. It is tried again later.", int(wait) if wait.isdecimal() else 0)
+            failure = AnswerFailedError if status == 500 else UnavailableError
+            raise failure(f"{prefix}. It is tried again later.", int(wait) if wait.isdecimal() else 0)
         # The body is searched but never quoted: servers echo the prompt, and even the key, in it.
         if re.search(rb"context (size|length)", await response.aread()):
             raise RefusedError(f"{prefix}: the prompt is too long for it. Lower `contextTokens`.")
@@ -149,5 +152,7 @@ def _is_direct(host: str) -> bool:
 def _close(loop: asyncio.AbstractEventLoop, http: httpx2.AsyncClient) -> None:
     # Collection can happen on a thread whose own loop is running, and then the sockets close by themselves.
     with suppress(RuntimeError), closing(http.aclose()) as work:
+        for task in asyncio.all_tasks(loop):
+            task.cancel()
         loop.run_until_complete(work)
         loop.close()

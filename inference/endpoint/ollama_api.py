@@ -1,5 +1,7 @@
 """Ollama's own API, in raw mode. Its copy of OpenAI's would wrap the prompt in a chat turn."""
 
+import math
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -14,6 +16,9 @@ from smol_lsp.models.errors import UnavailableError
 # A Modelfile may set these, and code repeats itself.
 _NO_PENALTIES = {"repeat_penalty": 1, "presence_penalty": 0, "frequency_penalty": 0, "min_p": 0}
 _MOST_NAMED = 8
+# After this long, Ollama may have unloaded the model: `keep_alive` ran out, or another model needed the room.
+_MAY_BE_UNLOADED_SECONDS = 20
+_FOREVER = -1
 
 
 def ollama_models(connection: Connection, cancel: CancelFlag) -> list[str] | None:
@@ -30,6 +35,8 @@ class OllamaApi:
         self._model = config.model
         self._tokenizer = tokenizer
         self._listed = listed
+        self._keep_alive = config.keep_alive_seconds or _FOREVER
+        self._loaded_at = -math.inf
         self.name = config.endpoint_model or best_match(config.model, listed) or ""
 
     def try_out(self, cancel: CancelFlag) -> list[Chunk]:
@@ -39,14 +46,15 @@ class OllamaApi:
                 f"{', '.join(self._listed[:_MOST_NAMED]) or 'none'}. Pull it there, or set `endpointModel` to its name."
             )
         self._check_model(cancel)
-        with self._connection.while_it_loads():
-            return list(self.chunks(tuple(self._tokenizer.encode(SAMPLE)), Options(max_tokens=1), cancel))
+        return list(self.chunks(tuple(self._tokenizer.encode(SAMPLE)), Options(max_tokens=1), cancel))
 
     def chunks(self, tokens: tuple[int, ...], options: Options, cancel: CancelFlag) -> Iterator[Chunk]:
+        self._load(cancel)
         sampling = {"temperature": options.temperature, "top_k": options.top_k, "top_p": max(options.top_p, 1e-6)}
         body = {
             "model": self.name,
             "prompt": as_text(tokens, self._tokenizer),
+            "keep_alive": self._keep_alive,
             "raw": True,
             "think": False,
             "truncate": False,
@@ -55,7 +63,16 @@ class OllamaApi:
             "top_logprobs": RIVALS,
             "options": {"num_predict": options.max_tokens, **sampling, **_NO_PENALTIES},
         }
-        return self._connection.stream("/api/generate", body, read_ollama_event, cancel)
+        for chunk in self._connection.stream("/api/generate", body, read_ollama_event, cancel):
+            self._loaded_at = time.monotonic()
+            yield chunk
+
+    def _load(self, cancel: CancelFlag) -> None:
+        """Ollama gives up loading when its client hangs up, as each key would. A request with no prompt only loads."""
+        if time.monotonic() - self._loaded_at > _MAY_BE_UNLOADED_SECONDS:
+            body = {"model": self.name, "keep_alive": self._keep_alive, "stream": False}
+            self._connection.ask_patiently("/api/generate", body, cancel)
+            self._loaded_at = time.monotonic()
 
     def _check_model(self, cancel: CancelFlag) -> None:
         about = self._connection.ask("/api/show", {"model": self.name}, cancel)

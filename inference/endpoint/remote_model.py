@@ -1,21 +1,29 @@
 """A Model whose passes run on a serving engine. Prompts, stop rules and filters stay here."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.endpoint.api import Api
 from smol_lsp.inference.endpoint.chunks import Chunk
 from smol_lsp.inference.endpoint.completions_api import CompletionsApi
-from smol_lsp.inference.endpoint.connection import Connection
+from smol_lsp.inference.endpoint.connection import AnswerFailedError, Connection
 from smol_lsp.inference.endpoint.ollama_api import OllamaApi, ollama_models
 from smol_lsp.inference.model.interface import Continuation
 from smol_lsp.inference.query import END_OF_TEXT, Evidence, ModelConfig, Options, Piece
+from smol_lsp.inference.text.layout import Layout, possible_layouts
 from smol_lsp.inference.tokens.healing import Prompt
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 
 _DEFAULT_CONTEXT = 2048
 _MOST_HEALING_REQUESTS = 3
+# A token that the server doesn't list is taken to have this share of the last listed one's probability.
+_UNLISTED_SHARE = 0.1
+# Where it lists none.
+_UNKNOWN_PROBABILITY = 0.01
+_LEAST_PROBABILITY = 1e-4
 _OPEN_GATE = (
     "It gives no log-probabilities, so `minConfidence` can't hold an unsure suggestion back. "
     "Update it, or set `trigger` to manual."
@@ -24,11 +32,13 @@ _OPEN_GATE = (
 
 class RemoteModel:
     cache = None
+    sharpness = 1.0
     device, precision = "endpoint", "remote"
 
     def __init__(self, config: ModelConfig, tokenizer: Tokenizer, cancel: CancelFlag) -> None:
         assert config.endpoint
         self.tokenizer = tokenizer
+        self.layouts: Sequence[Layout] = possible_layouts(tokenizer.markup)
         self.context_tokens = config.context_tokens or _DEFAULT_CONTEXT
         connection = Connection(config.endpoint)
         self.api = _api_of(connection, config, tokenizer, cancel)
@@ -51,6 +61,39 @@ class RemoteModel:
             if len(written) >= len(wanted) or not wanted.startswith(written):
                 break
         return probability if written.startswith(wanted) else 0.0
+
+    def loss(self, prompt: tuple[int, ...], answer: tuple[int, ...], cancel: CancelFlag) -> float:
+        """The model writes freely. Where it leaves the answer, the right token is put in and it is asked again."""
+        loss = 0.0
+        while answer:
+            try:
+                count, probability = self._follow(prompt, answer, cancel)
+            except AnswerFailedError:
+                # llama.cpp fails where a spoilt model writes bytes that are not text. A broken server fails again.
+                self.api.try_out(cancel)
+                count, probability = 1, _LEAST_PROBABILITY
+            loss -= math.log(max(probability, _LEAST_PROBABILITY**count))
+            prompt, answer = prompt + answer[:count], answer[count:]
+        return loss
+
+    def _follow(self, prompt: tuple[int, ...], answer: tuple[int, ...], cancel: CancelFlag) -> tuple[int, float]:
+        """How many tokens one request scores, which is at least one, and their probability."""
+        texts = [self.tokenizer.spellings[token].decode(errors="replace") for token in answer]
+        count, probability, rivals = 0, 1.0, dict[str, float]()
+        for chunk in self.api.chunks(prompt, Options(max_tokens=len(answer)), cancel):
+            # A server may send several tokens as one chunk.
+            starts = list(accumulate(texts[count:]))
+            right = sum(map(chunk.text.startswith, starts))
+            count += right
+            if chunk.text in starts:
+                probability *= chunk.probability
+            if count == len(answer):
+                return count, probability
+            if chunk.text and chunk.text not in starts:
+                rivals = {} if right else chunk.rivals
+                break
+        unlisted = min(rivals.values()) * _UNLISTED_SHARE if rivals else _UNKNOWN_PROBABILITY
+        return count + 1, probability * max(rivals.get(texts[count], unlisted), _LEAST_PROBABILITY)
 
     def generate(
         self,

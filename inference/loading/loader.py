@@ -1,16 +1,19 @@
 """Loads the model that a ModelConfig asks for: here, or behind an endpoint."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from smol_lsp.inference.cancel import CancelFlag
+from smol_lsp.inference.loading.calibration import Calibration, calibrate
 from smol_lsp.inference.model.interface import Model
 from smol_lsp.inference.query import ModelConfig
 from smol_lsp.inference.runtime.device import Refusal
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 from smol_lsp.models import store
 from smol_lsp.models.bundle import Bundle
+from smol_lsp.models.errors import SmolError, UnavailableError
 from smol_lsp.models.progress import Report, ignore_progress
+from smol_lsp.models.sources.locate import locate
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,8 @@ class Loaded:
     bundle: Bundle | None = None
     # What doesn't work as it should, though the model does.
     caveat: str = ""
+    # None where the model was not tried on the sample.
+    calibration: Calibration | None = None
 
     @property
     def why_not_others(self) -> str:
@@ -45,16 +50,24 @@ def load(
     avoid: Collection[str] = (),
 ) -> Loaded:
     """`avoid` names the devices that `auto` should pass over, because they failed in use."""
+    cancel, location = cancel or CancelFlag(), locate(config.model)
     # Each branch imports its own libraries, so that neither pays for the other's.
     if config.endpoint:
         from smol_lsp.inference.endpoint.remote_model import RemoteModel
 
-        tokenizer = Tokenizer(*store.ensure_tokenizer(config.model, report))
-        remote = RemoteModel(config, tokenizer, cancel or CancelFlag())
-        return Loaded(remote, remote.description, caveat=remote.caveat)
-    from smol_lsp.inference.loading.on_device import load_on_device
+        remote = RemoteModel(config, Tokenizer(*store.ensure_tokenizer(config.model, report)), cancel)
+        loaded = Loaded(remote, remote.description, caveat=remote.caveat)
+    else:
+        from smol_lsp.inference.loading.on_device import load_on_device
 
-    model, passed_over = load_on_device(config, report, avoid)
-    return Loaded(
-        model, f"Running on {model.device} in {model.precision}{config.budgets.label}.", passed_over, model.bundle
-    )
+        model, passed_over = load_on_device(config, report, avoid)
+        description = f"Running on {model.device} in {model.precision}{config.budgets.label}."
+        loaded = Loaded(model, description, passed_over, model.bundle)
+    try:
+        calibration = calibrate(loaded.model, location.name, store.home_of(location), report, cancel)
+    except SmolError as error:
+        # A server may limit our requests, and without its probabilities the loss is only a guess.
+        if not (isinstance(error, UnavailableError) or loaded.caveat):
+            raise
+        return replace(loaded, caveat=f"{loaded.caveat} Its prompt layout is unchecked. {error}".lstrip())
+    return replace(loaded, calibration=calibration)

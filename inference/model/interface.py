@@ -1,11 +1,12 @@
 """What the engine needs from a model, wherever it runs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.query import Evidence, Options, Piece
 from smol_lsp.inference.runtime.speed import Speed
+from smol_lsp.inference.text.layout import Layout
 from smol_lsp.inference.tokens.healing import Prompt
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 
@@ -32,6 +33,10 @@ class Cache(Protocol):
 
 class Model(Protocol):
     tokenizer: Tokenizer
+    # The best first, once they have been measured.
+    layouts: Sequence[Layout]
+    # The power to which its probabilities are raised, so that one gate suits every model.
+    sharpness: float
     context_tokens: int
     # Differs between any two models that could answer differently.
     identity: str
@@ -47,6 +52,9 @@ class Model(Protocol):
 
     def score(self, prompt: tuple[int, ...], answer: tuple[int, ...], cancel: CancelFlag) -> float:
         """The probability that `answer` follows. A cancel stops it at once."""
+
+    def loss(self, prompt: tuple[int, ...], answer: tuple[int, ...], cancel: CancelFlag) -> float:
+        """Minus the logarithm of that probability, to which every token counts, however long that takes."""
 
     def generate(
         self,

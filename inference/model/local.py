@@ -3,7 +3,7 @@
 import math
 import time
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from smol_lsp.inference.runtime.device import Device
 from smol_lsp.inference.runtime.kv_cache import KvCache, Slot
 from smol_lsp.inference.runtime.session import Prediction
 from smol_lsp.inference.runtime.speed import Speed
+from smol_lsp.inference.text.layout import Layout, possible_layouts
 from smol_lsp.inference.tokens.draft import draft
 from smol_lsp.inference.tokens.generate import Generation
 from smol_lsp.inference.tokens.healing import Prompt
@@ -43,6 +44,8 @@ class LocalModel:
         self._for_next_edits = for_next_edits
         self.bundle = bundle
         self.tokenizer = tokenizer
+        self.layouts: Sequence[Layout] = possible_layouts(tokenizer.markup)
+        self.sharpness = 1.0
         self.kv = kv
         self.speed = speed
         self.context_tokens = context_tokens
@@ -62,19 +65,26 @@ class LocalModel:
         return self._for_next_edits or self
 
     def score(self, prompt: tuple[int, ...], answer: tuple[int, ...], cancel: CancelFlag) -> float:
+        return math.exp(-self.loss(prompt, answer, cancel))
+
+    def loss(self, prompt: tuple[int, ...], answer: tuple[int, ...], cancel: CancelFlag) -> float:
+        predictions = (each.sharpened(self.sharpness) for each in self.predictions_of(prompt, answer, cancel))
+        return -sum(map(math.log, map(Prediction.probability_of, predictions, answer)))
+
+    def predictions_of(
+        self, prompt: tuple[int, ...], answer: tuple[int, ...], cancel: CancelFlag
+    ) -> Iterator[Prediction]:
+        """One for each token of `answer`, given those before it."""
         tokens = prompt + answer
         slot, held = self.kv.claim(tokens)
         chunk = self.speed.chunk_within(_SCORING_CHUNK_SECONDS)
         held = self._prefill(slot, min(held, len(prompt) - 1), prompt, chunk // 2, chunk, cancel, interrupt=cancel)
-        probability = 1.0
         for start in range(len(prompt), len(tokens), self.kv.most_rows):
             wanted = tokens[start : start + self.kv.most_rows]
             ids = tokens[held : start + len(wanted) - 1]
             cancel.check()
-            predictions = self._pass(slot, held, ids, len(wanted), logits=False, interrupt=cancel)
-            probability *= math.prod(map(Prediction.probability_of, predictions, wanted))
+            yield from self._pass(slot, held, ids, len(wanted), logits=False, interrupt=cancel)
             held += len(ids)
-        return probability
 
     def generate(
         self,
@@ -95,7 +105,9 @@ class LocalModel:
                 return known
             return self._predict(tokens, healed if may_draft else None, logits, cancel, is_idle_work)
 
-        return Generation(prompt, options, bans_blank_line, self.tokenizer, predict, self._random, evidence)
+        return Generation(
+            prompt, options, bans_blank_line, self.tokenizer, predict, self._random, evidence, self.sharpness
+        )
 
     def reusable(self, tokens: tuple[int, ...]) -> int:
         return self.kv.reusable(tokens)

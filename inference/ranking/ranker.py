@@ -38,6 +38,13 @@ def fitted_weights() -> RankerWeights:
     return RankerWeights(*(np.array(values, np.float32) for values in (hidden, table["bias"], table["output"])))
 
 
+def sharpened(probabilities: Floats, power: float | NDArray[np.floating]) -> Floats:
+    """Each is raised to the power, and they add up to 1 again. A last entry is for the tokens that are not listed."""
+    shares = np.exp(log_probabilities(probabilities) * power, dtype=np.float32)
+    result: Floats = shares / shares.sum(axis=-1, keepdims=True)
+    return result
+
+
 def rerank(
     written: bytes, typed: bytes, spellings: Sequence[bytes], probabilities: Floats, evidence: Evidence
 ) -> Floats:

@@ -4,7 +4,7 @@ import math
 import mmap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,6 +12,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from smol_lsp.inference.cancel import CancelFlag
+from smol_lsp.inference.ranking.ranker import sharpened
 from smol_lsp.inference.runtime.device import Device
 from smol_lsp.models.bundle import MOST_LISTED, Shape
 from smol_lsp.models.errors import SmolError
@@ -42,6 +43,9 @@ class Prediction:
     def probability_of(self, token: int) -> float:
         """One that isn't listed counts as the least that is."""
         return max(float(self.probabilities[self.tokens == token].sum()), LEAST_LISTED)
+
+    def sharpened(self, power: float) -> "Prediction":
+        return self if power == 1 else replace(self, probabilities=sharpened(self.probabilities, power)[:-1])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
-"""The order of a prompt's parts, in the markers that the model's tokenizer has."""
+"""The orders in which a prompt's parts can stand, in the markers that the model's tokenizer has."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from smol_lsp.inference.query import Passage, PromptPart, PromptStyle
@@ -19,7 +19,10 @@ _FIM_MARKERS = (
     CODE_LLAMA_MARKERS[:3],
     _DEEPSEEK_MARKERS,
 )
+_FILE_SEPARATORS = ("<|file_sep|>", "<file_sep>", "<|file_separator|>")
 _QWEN_REPOSITORY = "<|repo_name|>"
+# Stands in a layout for the text after the cursor.
+_SUFFIX = PromptPart("suffix", "")
 _CONTINUE = "Continue this text."
 _BARELY_BEGUN_CHARACTERS = 200
 
@@ -40,44 +43,75 @@ class Surroundings:
 
 @dataclass(frozen=True)
 class Layout:
-    """The text before the cursor follows the head. The cursor's line comes last, so typing only appends."""
+    """The passages and the text before the cursor follow the head. The cursor's line is last, so keys only append."""
 
-    head: list[Part]
-    # Where the prefix comes first: the suffix and its markers, which go in front of the cursor's line.
+    name: str
+    # The `promptStyle` that asks for it.
+    style: PromptStyle
+    start: Sequence[int]
+    head: Sequence[Part] = ()
+    # What goes in front of the cursor's line.
     interlude: Sequence[Part] = ()
+    # The markers of a repository and of each file in it, where the passages stand as files in front of the head.
+    repository: tuple[int, int] | None = None
+    # Whether the head is left out where no text follows the cursor.
+    needs_suffix: bool = False
 
 
-def lay_out(markup: Markup, style: PromptStyle, around: Surroundings) -> Layout:
+def possible_layouts(markup: Markup) -> list[Layout]:
+    """The likeliest to suit the model first. A vocabulary can hold markers that the model never learnt."""
     controls, start = markup.control_tokens, markup.start_ids
-    below = PromptPart("suffix", around.suffix, around.document)
-    lead_in = PromptPart("lead-in", around.lead_in, around.document)
-    name = name_comment(around.language, around.path, around.characters_before)
-    opening: list[Part] = [*_quoted(around.passages), PromptPart("name", name, around.document), lead_in]
+    separator = next((controls[name] for name in _FILE_SEPARATORS if name in controls), None)
+    layouts = list(_fim_layouts(controls, start, separator))
+    # With no markers for it, the suffix poses as earlier text.
+    blank_lines = PromptPart("template", "\n\n")
+    layouts.append(Layout("suffix-blank-lines", "suffix-first", start, [_SUFFIX, blank_lines], needs_suffix=True))
+    if separator is not None:
+        layouts.append(Layout("suffix-separator", "suffix-first", start, [_SUFFIX, separator], needs_suffix=True))
+    return [*layouts, Layout("plain", "plain", start)]
+
+
+def layout_for(style: PromptStyle, best_first: Sequence[Layout], markup: Markup) -> Layout:
+    """The best of that style, or the best of all where the model has none of it."""
     if style == "chat" and markup.chat:
-        before_turn, before_answer = (_marked(text, controls) for text in markup.chat)
-        return Layout([*before_turn, PromptPart("template", _CONTINUE), *before_answer, *opening])
-    if style == "plain":
-        return Layout([*start, *opening])
-    separator = controls.get("<|file_sep|>", controls.get("<file_sep>"))
-    if fim := _fim_markers(controls):
-        prefix, suffix, middle = fim
-        repository: list[Part] = []
-        if separator is not None and _QWEN_REPOSITORY in controls:
-            repository, opening = _as_repository(around, controls[_QWEN_REPOSITORY], separator), [lead_in]
-        if _puts_prefix_first(style, controls):
-            return Layout([*start, *repository, prefix, *opening], [suffix, below, middle])
-        return Layout([*start, *repository, prefix, suffix, below, middle, *opening])
-    if separator is not None and around.suffix.strip():
-        # With no markers for it, the suffix poses as the file before this one.
-        return Layout([*start, below, separator, *opening])
-    return Layout([*start, *opening])
+        before_turn, before_answer = (_marked(text, markup.control_tokens) for text in markup.chat)
+        return Layout("chat", "chat", (), [*before_turn, PromptPart("template", _CONTINUE), *before_answer])
+    return next((layout for layout in best_first if layout.style == style), best_first[0])
 
 
-def _puts_prefix_first(style: PromptStyle, controls: Mapping[str, int]) -> bool:
-    """The makers of Qwen and DeepSeek document no other order."""
-    if style in ("prefix-first", "suffix-first"):
-        return style == "prefix-first"
-    return _QWEN_REPOSITORY in controls or _DEEPSEEK_MARKERS[0] in controls
+def lay_out(layout: Layout, around: Surroundings) -> tuple[list[Part], list[Part]]:
+    """All that stands in front of the text before the cursor, and the interlude."""
+    below = PromptPart("suffix", around.suffix, around.document)
+    head, interlude = (
+        [below if part == _SUFFIX else part for part in each] for each in (layout.head, layout.interlude)
+    )
+    if layout.needs_suffix and not around.suffix.strip():
+        head = []
+    lead_in = PromptPart("lead-in", around.lead_in, around.document)
+    if layout.repository:
+        return [*layout.start, *_as_repository(around, *layout.repository), *head, lead_in], interlude
+    name = PromptPart("name", name_comment(around.language, around.path, around.characters_before), around.document)
+    return [*layout.start, *head, *_quoted(around.passages), name, lead_in], interlude
+
+
+def _fim_layouts(controls: Mapping[str, int], start: Sequence[int], separator: int | None) -> Iterator[Layout]:
+    names = next((names for names in _FIM_MARKERS if all(name in controls for name in names)), None)
+    if names is None:
+        return
+    prefix, suffix, middle = (controls[name] for name in names)
+    orders = [
+        Layout("suffix-first", "suffix-first", start, [prefix, suffix, _SUFFIX, middle]),
+        Layout("prefix-first", "prefix-first", start, [prefix], [suffix, _SUFFIX, middle]),
+    ]
+    # The makers of Qwen and DeepSeek document only the prefix first.
+    if _QWEN_REPOSITORY in controls or names == _DEEPSEEK_MARKERS:
+        orders.reverse()
+    if separator is not None and _QWEN_REPOSITORY in controls:
+        repository = controls[_QWEN_REPOSITORY], separator
+        yield from (replace(order, name=f"repository-{order.name}", repository=repository) for order in orders)
+    yield from orders
+    # Mellum's order. Its markers are spelt as StarCoder's, so only a measurement tells the two apart.
+    yield Layout("suffix-prefix-middle", "suffix-first", start, [suffix, _SUFFIX, prefix], [middle])
 
 
 def _quoted(passages: Sequence[Passage]) -> list[Part]:
@@ -100,13 +134,6 @@ def name_comment(language: str, path: str, characters_before: int) -> str:
     if not opener or not path or characters_before > _BARELY_BEGUN_CHARACTERS:
         return ""
     return f"{opener} {path}\n"
-
-
-def _fim_markers(controls: Mapping[str, int]) -> list[int] | None:
-    for names in _FIM_MARKERS:
-        if all(name in controls for name in names):
-            return [controls[name] for name in names]
-    return None
 
 
 def _marked(template_text: str, controls: Mapping[str, int]) -> list[Part]:

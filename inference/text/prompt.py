@@ -41,7 +41,7 @@ class Frame:
     interlude_parts: tuple[PromptPart, ...] = ()
 
 
-def make_frame(query: Query, markup: Markup, encode: Encode, budget: int) -> Frame:
+def make_frame(query: Query, layout: Layout, markup: Markup, encode: Encode, budget: int) -> Frame:
     path = query.path[-budget // 8 :]
     suffix = _fit_suffix(following(query), encode, int(budget * _SUFFIX_SHARE))
     room = int(budget * (1 - _HEADROOM_SHARE))
@@ -51,26 +51,26 @@ def make_frame(query: Query, markup: Markup, encode: Encode, budget: int) -> Fra
     lead_budget = budget * 3 // 5 if language_named(query.language) is COMMIT_MESSAGE else budget // 3
     lead_in = query.lead_in[_fit_start(query.lead_in, encode, lead_budget) :]
 
-    def layout_with(passages: list[Passage]) -> Layout:
+    def parts_with(passages: list[Passage]) -> tuple[list[Part], list[Part]]:
         around = Surroundings(query.document, path, query.language, passages, lead_in, suffix, len(query.before))
-        return lay_out(markup, query.options.prompt_style, around)
+        return lay_out(layout, around)
 
-    layout = layout_with([])
-    interlude = _encoded(layout.interlude, encode)
+    head_parts, interlude_parts = parts_with([])
+    interlude = _encoded(interlude_parts, encode)
     room -= len(interlude)
     most_head -= len(interlude)
-    head = _encoded(layout.head, encode)[:most_head]
+    head = _encoded(head_parts, encode)[:most_head]
     share = int(budget * _PASSAGE_SHARE)
     # What the prompt shows even when passages take all of their share needs no passage.
     shown_before = line_start - _fit_start(query.before, encode, room - len(head) - share)
-    fuller = layout_with(_chosen_passages(query, range(-shown_before, len(suffix)), encode, share))
-    fuller_head = _encoded(fuller.head, encode)
+    fuller, _ = parts_with(_chosen_passages(query, range(-shown_before, len(suffix)), encode, share))
+    fuller_head = _encoded(fuller, encode)
     if len(fuller_head) <= most_head:
-        layout, head = fuller, fuller_head
+        head_parts, head = fuller, fuller_head
     start = _fit_start(query.before, encode, room - len(head))
     anchor = query.before[start : min(start + _ANCHOR_CHARACTERS, max(start, line_start))]
-    parts, interlude_parts = _readable(layout.head, markup), _readable(layout.interlude, markup)
-    return Frame(head, start, anchor, following(query), line_start, budget, parts, interlude, interlude_parts)
+    parts, between = _readable(head_parts, markup), _readable(interlude_parts, markup)
+    return Frame(head, start, anchor, following(query), line_start, budget, parts, interlude, between)
 
 
 def fill(frame: Frame, query: Query, encode: Encode) -> list[int] | None:

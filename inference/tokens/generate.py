@@ -42,6 +42,7 @@ class Generation:
     random: np.random.Generator
     # Without it, the model's own ranking stands.
     evidence: Evidence | None = None
+    sharpness: float = 1.0
     # The step at which to pass over the first choice.
     turn_at: int | None = None
     steps: list[_Step] = field(default_factory=list, init=False)
@@ -97,7 +98,7 @@ class Generation:
             if healed:
                 assert prediction.logits is not None
                 prediction = read_logits(prediction.logits, allowed)
-            if step := self._best_listed(prediction, tokens, healed, is_banned):
+            if step := self._best_listed(prediction.sharpened(self.sharpness), tokens, healed, is_banned):
                 return step
         logits = self.predict(tokens, healed, True).logits
         assert logits is not None

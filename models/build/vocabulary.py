@@ -14,6 +14,11 @@ from smol_lsp.models.bundle import CODE_LLAMA_MARKERS, TOKENIZER_FILE, VOCABULAR
 from smol_lsp.models.errors import DamagedFileError, SmolError
 
 _USER_TEXT = "\ue000"
+# Gemma's vocabulary adds tokens for these tags. They look like markers, and are text.
+HTML_TAG = re.compile(
+    "</?(a|b|blockquote|body|caption|code|div|em|footer|h[1-6]|html|i|iframe|img|li|s|span|strong|sub|sup|"
+    "table|tbody|td|tfoot|th|thead|tr|u|ul)>"
+)
 
 
 def token_count(definition: dict[str, Any]) -> int:
@@ -25,11 +30,16 @@ def write_tokenizer(definition: dict[str, Any], chat_template: str | None, size:
     original = _compiled(definition)
     added = definition.get("added_tokens") or []
     # Fill-in-the-middle markers are often not flagged as special.
-    controls = {t["content"]: t["id"] for t in added if t["special"] or re.fullmatch("<.+>", t["content"])}
+    controls = {t["content"]: t["id"] for t in added if t["special"] or _looks_like_a_marker(t["content"])}
     vocabulary = original.get_vocab()
     controls |= {name: vocabulary[name] for name in CODE_LLAMA_MARKERS if name in vocabulary}
+    kept, model = [token for token in added if token["content"] not in controls], definition["model"]
+    if isinstance(model["vocab"], dict):
+        # The library numbers the others anew, and so would give them the ids of the control tokens that are left out.
+        model = model | {"vocab": model["vocab"] | {token["content"]: token["id"] for token in kept}}
     plain = _without_leading_space(definition) | {
-        "added_tokens": [token for token in added if token["content"] not in controls],
+        "added_tokens": kept,
+        "model": model,
         "post_processor": None,
         "truncation": None,
         "padding": None,
@@ -51,6 +61,10 @@ def write_tokenizer(definition: dict[str, Any], chat_template: str | None, size:
     marked, bare = original.encode("a").ids, original.encode("a", add_special_tokens=False).ids
     start_ids = marked[: marked.index(bare[0])]
     return Markup(controls, start_ids, _chat_frame(chat_template))
+
+
+def _looks_like_a_marker(token: str) -> bool:
+    return bool(re.fullmatch("<.+>", token)) and not HTML_TAG.fullmatch(token)
 
 
 def _compiled(definition: dict[str, Any]) -> Any:

@@ -15,6 +15,7 @@ from typing import Literal
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.runtime.device import CPU, DEVICES
+from smol_lsp.inference.text.layout import layout_for
 from smol_lsp.models.bundle import Bundle
 from smol_lsp.models.errors import describe, known_cause
 from smol_lsp.models.home import cache_folder, config_file, size_on_disk
@@ -121,6 +122,11 @@ def _model(settings: Settings) -> Iterator[Finding]:
             yield Finding(refusal.device, "problem" if refusal.is_fault else "note", f"Not used. {refusal.reason}")
         running = f"{settings.model} in {model.precision}, with {model.context_tokens} tokens of context"
         yield Finding(model.device, "ok", loaded.description if settings.endpoint else running)
+        if loaded.calibration:
+            yield Finding("prompt", "ok", loaded.calibration.describe())
+        if settings.prompt_style != "auto":
+            layout = layout_for(settings.prompt_style, model.layouts, model.tokenizer.markup)
+            yield Finding("prompt", "note", f"`promptStyle` is {settings.prompt_style}, so {layout.name} is used.")
         if loaded.caveat:
             yield Finding(model.device, "note", loaded.caveat)
         if model.device == settings.device == CPU.name:

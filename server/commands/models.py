@@ -2,6 +2,7 @@
 
 import json
 from argparse import Namespace
+from dataclasses import asdict
 from typing import Any
 
 from smol_lsp.models import catalog, store
@@ -30,10 +31,11 @@ def run(arguments: Namespace, settings: Settings) -> int:
 
 def show(model: str, as_json: bool = False) -> None:
     # Imported late: listing needs neither the builder nor the hub's client.
+    from smol_lsp.inference.loading.calibration import stored_calibrations
     from smol_lsp.models.summary import summarize
 
     summary = summarize(model)
-    a = summary.architecture
+    a, calibrations = summary.architecture, stored_calibrations(store.home_of(locate(model)))
     if as_json:
         facts = {
             "name": summary.name,
@@ -44,6 +46,7 @@ def show(model: str, as_json: bool = False) -> None:
             "downloadBytes": summary.download_bytes,
             "memoryBytes": summary.memory_bytes,
             "unusedTensors": summary.unused_tensors,
+            "prompts": [{"layout": each.layout, **asdict(each)} for each in calibrations],
         }
         print(json.dumps(facts))
         return
@@ -61,6 +64,8 @@ def show(model: str, as_json: bool = False) -> None:
         "Download": size_text(summary.download_bytes) if summary.download_bytes else "none, it is on disk",
         "Memory": f"about {memory}",
         "Unused tensors": len(summary.unused_tensors),
+        "Prompt": not calibrations and "chosen by a test on sample code, when the model is first loaded",
+        **{f"Prompt on {each.where}": each.describe() for each in calibrations},
     }
     for label, value in lines.items():
         if value:

@@ -70,7 +70,7 @@ class Client(JsonRPCClient):
         while self._status.get("state") != state:
             if self._status.get("state") == "error":
                 raise SmolError(self._status["message"])
-            await asyncio.gather(self.request("smol/models"), asyncio.sleep(0.02))
+            await asyncio.gather(self.request("smol/pieces"), asyncio.sleep(0.02))
 
     async def rest(self, seconds: float | None = None) -> None:
         """It ends early once the server has nothing left to do."""

@@ -51,7 +51,7 @@ class Explanation:
             "promptTokens": usage.prompt_tokens if was_asked else None,
             "reusedTokens": usage.reused_tokens if was_asked else None,
             "tokensPerSecond": usage.tokens_a_second,
-            "minConfidence": self._status.settings.options(gated=True).min_confidence,
+            "minConfidence": self._status.settings.min_confidence,
             "nextEdit": self._described(edit.reason, edit_milliseconds) | {"confidence": edit.answer.confidence},
         }
 

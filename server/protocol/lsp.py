@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import PurePath
 from typing import Any
@@ -15,7 +15,6 @@ from pygls.lsp.server import LanguageServer
 
 from smol_lsp.inference.loading.lifecycle import ModelState
 from smol_lsp.inference.worker import Worker
-from smol_lsp.models import catalog
 from smol_lsp.models.home import config_file
 from smol_lsp.server import reasons
 from smol_lsp.server.documents.documents import Document, Place, path_of
@@ -32,6 +31,7 @@ from smol_lsp.server.protocol.file_watcher import FileWatcher
 from smol_lsp.server.protocol.inline_edits import INLINE_EDIT, InlineEditParams, inline_edit
 from smol_lsp.server.protocol.items import ACCEPTED, inline_item, menu_item
 from smol_lsp.server.protocol.lifetime import exit_with
+from smol_lsp.server.protocol.model_list import model_list
 from smol_lsp.server.protocol.rpc import StrictProtocol
 from smol_lsp.server.protocol.status import Status
 from smol_lsp.server.settings.layers import SettingsLayer
@@ -306,8 +306,9 @@ class SmolServer(LanguageServer):
         await self._workspace.until_indexed()
         await self._completer.idle_work.until_done()
 
-    def _models(self, params: object) -> list[dict[str, object]]:
-        return [{key: asdict(entry)[key] for key in ("name", "repository", "licence")} for entry in catalog.entries()]
+    async def _models(self, params: object) -> list[dict[str, object]]:
+        await self._configuration.until_settled()
+        return await asyncio.to_thread(model_list, self._status.settings, self._status.state.device)
 
     def _reset(self, *arguments: object) -> None:
         self._completer.forget()

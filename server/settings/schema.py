@@ -67,19 +67,20 @@ class Settings:
         "It also carries on into a next line that is sure.",
         enum=["auto", "always", "never"],
     )
-    min_confidence: float | None = _setting(
-        None,
+    min_confidence: float = _setting(
+        0.48,
         "number",
         "Automatic suggestions are cut to a part that is this likely; the bar eases for long ones, and rises for "
-        "the shortest. 0 turns the gate off. By default, the model's calibrated value.",
+        "the shortest. 0 turns the gate off.",
         minimum=0,
         maximum=1,
     )
     prompt_style: PromptStyle = _setting(
         "auto",
         "string",
-        "`auto` shows the model the text after the cursor too, in the order that suits it: `suffix-first` or "
-        "`prefix-first`. `plain` shows only the text before the cursor. `chat` puts that in the model's chat template.",
+        "`auto` shows the model the text after the cursor too, in the layout that scored best on sample code. "
+        "`suffix-first` and `prefix-first` name the order. `plain` shows only the text before the cursor. "
+        "`chat` puts that in the model's chat template.",
         enum=["auto", "suffix-first", "prefix-first", "plain", "chat"],
     )
     temperature: float = _setting(0.0, "number", "Sampling temperature. 0 is greedy.", minimum=0, maximum=5)
@@ -164,14 +165,14 @@ class Settings:
             self.endpoint or None,
             self.budgets,
             self.endpoint_model or None,
+            self.idle_unload_seconds if self.endpoint else 0,
         )
 
     def options(self, gated: bool) -> Options:
-        confidence = catalog.default_confidence(self.model) if self.min_confidence is None else self.min_confidence
         return Options(
             max_tokens=self.max_tokens,
             multiline=self.multiline,
-            min_confidence=confidence if gated else 0.0,
+            min_confidence=self.min_confidence if gated else 0.0,
             temperature=self.temperature,
             top_k=self.top_k,
             top_p=self.top_p,

@@ -204,3 +204,9 @@ def test_a_block_grows_while_the_user_pauses(nvim):
     until(nvim.ghost, sample.BLOCK)
     drawn = [text for text in dict.fromkeys(nvim.lua("return _G.drawn")) if sample.BLOCK.startswith(text)]
     assert len(drawn) > 2 and drawn == sorted(drawn, key=len)
+
+
+def test_the_picker_says_what_each_model_costs(nvim):
+    nvim.lua("vim.ui.select = function(models, how) vim.notify(how.format_item(models[1])) end")
+    nvim.command("Smol model")
+    until(nvim.messages, containing("granite-4.0-350m (Apache-2.0). 704 MB to download. Fits this"))

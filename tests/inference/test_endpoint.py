@@ -11,7 +11,7 @@ from reference.llama_cpp import llama_url, needs_llama_cpp
 
 from smol_lsp.inference.cancel import CancelFlag, CancelledError
 from smol_lsp.inference.completion.engine import Engine
-from smol_lsp.inference.endpoint import connection
+from smol_lsp.inference.endpoint import connection, ollama_api
 from smol_lsp.inference.endpoint.api import best_match
 from smol_lsp.inference.loading import lifecycle
 from smol_lsp.inference.loading.loader import load
@@ -220,6 +220,18 @@ def test_a_socks_proxy_carries_the_prompts(mock, tiny_model, monkeypatch):
         ("granite-4.0-350m", ["llama3.2:latest", "hf.co/ibm-granite/granite-4.0-350m-GGUF:Q4_K_M"], 1),
         ("Qwen2.5-Coder-1.5B", ["qwen2.5-coder:0.5b-base", "qwen2.5-coder:1.5b-base"], 1),
         ("Qwen2.5-Coder-3B", ["qwen2.5-coder:32b"], None),
+        (
+            "Qwen2.5-Coder-1.5B",
+            ["qwen2.5-coder:1.5b", "qwen2.5-coder:1.5b-instruct", "qwen2.5-coder:1.5b-base-q8_0"],
+            2,
+        ),
+        ("Qwen2.5-Coder-1.5B", ["Qwen2.5-Coder-1.5B-Instruct", "Qwen2.5-Coder-1.5B-Q4_K_M.gguf"], 1),
+        ("Qwen/Qwen2.5-Coder-1.5B-Instruct", ["qwen2.5-coder:1.5b-base", "qwen2.5-coder:1.5b"], 1),
+        ("Qwen/Qwen2.5-1.5B", ["qwen2.5-coder:1.5b-base", "qwen2.5-math:1.5b"], None),
+        ("ibm-granite/granite-4.0-350m-base", ["granite-4.0-350m", "granite-4.0-350m-base"], 1),
+        ("granite-4.0-350m", ["granite4:350m-base", "granite4:350m"], 1),
+        ("granite-4.0-350m", ["granite4:350m-h", "ibm-granite/granite-4.0-h-350m"], None),
+        ("ibm-granite/granite-4.0-h-350m", ["granite4:350m", "granite4:350m-h"], 1),
     ],
 )
 def test_the_served_name_is_the_one_most_like_the_models(model, served, wanted):
@@ -257,6 +269,30 @@ def test_ollama_gets_our_own_prompt_and_the_gate_applies(ollama, tiny_model):
     body = ollama.requests[-1][0]
     assert body["prompt"] == "<|fim_prefix|><|fim_suffix|>later<|fim_middle|>f("
     assert (body["model"], body["options"]["temperature"], model.caveat) == ("tiny:q8_0", 0, "")
+
+
+@pytest.mark.parametrize(("seconds", "sent"), [(None, 900), (0, -1)])
+def test_ollama_holds_the_model_for_as_long_as_we_would(ollama, tiny_model, seconds, sent):
+    with in_process() as editor:
+        editor.start({"model": tiny_model, "endpoint": ollama.url, "idleUnloadSeconds": seconds}).ready("x;‸")
+    assert {body["keep_alive"] for body in (*ollama.loads, *(body for body, _ in ollama.requests))} == {sent}
+
+
+def test_no_key_aborts_ollamas_reload(ollama, tiny_model, monkeypatch):
+    with in_process() as editor:
+        editor.start({"model": tiny_model, "endpoint": ollama.url, "diskCache": False}).ready("x;‸")
+        editor.call("smol/idle")
+        monkeypatch.setattr(ollama_api, "_MAY_BE_UNLOADED_SECONDS", 0)
+        ollama.loads, ollama.answers = [], [[{"10\n": 1}]]
+        ollama.may_load.clear()
+        ollama.stalled.clear()
+        editor.type(";")
+        assert ollama.stalled.wait(PATIENCE_SECONDS)
+        for char in "ab;":
+            editor.type(char)
+        assert not ollama.hung_up.wait(0.3) and len(ollama.loads) == 1
+        ollama.may_load.set()
+        assert editor.texts() == ["10"]
 
 
 def test_ollamas_lone_model_is_used_only_if_it_is_named(ollama, tiny_model):

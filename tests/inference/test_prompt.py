@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.query import Passage, PromptPart
-from smol_lsp.inference.text.layout import Surroundings, lay_out
+from smol_lsp.inference.text.layout import Surroundings, lay_out, layout_for, possible_layouts
 from smol_lsp.models.bundle import Markup
 from smol_lsp.server.documents.documents import Place
 from smol_lsp.server.measure.ablation import without
@@ -95,8 +95,10 @@ DEEPSEEK = {f"<\uff5cfim▁{name}\uff5c>": token for token, name in enumerate(("
     [
         (FIM, "auto", [0, 1, 2, "later\n", 3, "near\n"]),
         (FIM, "plain", [0, "near\n"]),
-        ({"<file_sep>": 5}, "auto", [0, "later\n", 5, "near\n"]),
-        ({}, "auto", [0, "near\n"]),
+        (FIM, "suffix-prefix-middle", [0, 2, "later\n", 1, "near\nabove\n", 3]),
+        ({"<file_sep>": 5}, "suffix-separator", [0, "later\n", 5, "near\n"]),
+        ({"<file_sep>": 5}, "auto", [0, "later\n\n\nnear\n"]),
+        ({}, "prefix-first", [0, "later\n\n\nnear\n"]),
         (
             FIM | {"<|repo_name|>": 4, "<|file_sep|>": 5},
             "auto",
@@ -114,8 +116,10 @@ DEEPSEEK = {f"<\uff5cfim▁{name}\uff5c>": token for token, name in enumerate(("
 )
 def test_the_layout_follows_the_tokenizers_markers(controls, style, expected):
     markup = Markup(controls, [0], ["<s>user\n", "<e><s>assistant\n"])
-    layout, joined = lay_out(markup, style, AROUND), []
-    whole = [*layout.head, PromptPart("prefix", "above\n"), *layout.interlude] if layout.interlude else layout.head
+    layouts = possible_layouts(markup)
+    layout = next((each for each in layouts if each.name == style != each.style), layout_for(style, layouts, markup))
+    (head, interlude), joined = lay_out(layout, AROUND), []
+    whole = [*head, PromptPart("prefix", "above\n"), *interlude] if interlude else head
     for is_token, run in groupby(whole, lambda part: isinstance(part, int)):
         parts = list(run)
         joined += parts if is_token else filter(None, ["".join(part.text for part in parts)])

@@ -1,6 +1,7 @@
 """What earlier releases stored."""
 
 import json
+import re
 import shutil
 import zlib
 from dataclasses import replace
@@ -8,8 +9,11 @@ from dataclasses import replace
 import onnxruntime
 import pytest
 
+from smol_lsp.inference.tokens.tokenizer import Tokenizer
 from smol_lsp.models import store
+from smol_lsp.models.build import vocabulary
 from smol_lsp.models.build.writer import GraphWriter
+from support import checkpoints
 from support.editor import spawned
 from support.hub import REPOSITORY
 from support.stored import text_on_disk
@@ -66,6 +70,23 @@ def test_a_damaged_graph_is_built_again_and_not_vouched_for(tiny_model):
     as_format_1(bundle, has_layout=True)
     (bundle.folder / "model.onnx").write_bytes(built["model.onnx"].replace(b"smol-lsp", b"smol-lsq"))
     assert files_of(store.ensure_bundle(tiny_model, "float16"))["greedy.onnx"] == built["greedy.onnx"]
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_tokens_for_html_tags_are_text(tmp_path, monkeypatch, is_old):
+    monkeypatch.setattr(checkpoints, "CONTROL_TOKENS", [*checkpoints.CONTROL_TOKENS, "<table>", "</td>"])
+    model = str(checkpoints.write_checkpoint(tmp_path / "gemma"))
+    if is_old:
+        with monkeypatch.context() as old:
+            old.setattr(vocabulary, "HTML_TAG", re.compile("none"))
+            as_format_1(bundle := store.ensure_bundle(model, "tokenizer"), has_layout=False)
+        assert "<table>" in bundle.markup.control_tokens
+        monkeypatch.setattr(store, "_make", None)
+    tokenizer = Tokenizer(*store.ensure_tokenizer(model))
+    assert [*tokenizer.markup.control_tokens] == checkpoints.CONTROL_TOKENS[:-2]
+    assert [tokenizer.spellings[token] for token in tokenizer.encode("<table>a</td>")] == [b"<table>", b"a", b"</td>"]
+    assert tokenizer.spell(tokenizer.encode("<|fim_prefix|>")) == b"<|fim_prefix|>"
+    assert not store.find_bundle(model, "tokenizer").changed_files()
 
 
 def test_the_first_start_deletes_old_snapshots_and_answers_whatever_the_settings(home):

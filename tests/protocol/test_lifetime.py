@@ -54,7 +54,7 @@ def test_the_exit_status_tells_whether_it_was_shut_down(shuts_down):
 
 
 def test_it_exits_at_the_end_of_input_though_its_replies_are_not_read():
-    messages = [{"method": "initialize", "params": {"capabilities": {}}}, *[{"method": "smol/models"}] * 3000]
+    messages = [{"method": "initialize", "params": {"capabilities": {}}}, *[{"method": "smol/prompt"}] * 30_000]
     bodies = (json.dumps({"jsonrpc": "2.0", "id": number, **each}).encode() for number, each in enumerate(messages))
     with subprocess.Popen([*COMMAND, "--stdio"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         try:

@@ -8,7 +8,7 @@ from support.checkpoints import CONTROL_TOKENS, TINY_CONFIG, family_tensors, tin
 ARCHITECTURES = {name: architecture for architecture, name in gguf.MODEL_ARCH_NAMES.items()}
 
 
-def write_gguf(path, splitter="gpt-2", extra=lambda writer: None, **changes):
+def write_gguf(path, splitter="gpt-2", extra=lambda writer: None, tensors=None, **changes):
     config = TINY_CONFIG | changes
     family, heads = config["model_type"], config["num_attention_heads"]
     head_size = config.get("head_dim") or config["hidden_size"] // heads
@@ -30,7 +30,7 @@ def write_gguf(path, splitter="gpt-2", extra=lambda writer: None, **changes):
         writer.add_logit_scale(config["logits_scaling"])
     add_vocabulary(writer, splitter, config["vocab_size"])
     names = gguf.get_tensor_name_map(ARCHITECTURES[family], config["num_hidden_layers"])
-    for name, tensor in family_tensors(config).items():
+    for name, tensor in (tensors or family_tensors(config)).items():
         if family in ("llama", "granite") and ("q_proj" in name or "k_proj" in name):
             order = np.arange(len(tensor)).reshape(-1, 2, head_size // 2).transpose(0, 2, 1)
             tensor = tensor[order.ravel()]

@@ -1,9 +1,11 @@
 """Tiny random checkpoints, which go through the real builder."""
 
 import json
+from importlib.resources import files
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
+from tokenizers import Tokenizer
 
 CONTROL_TOKENS = ["<|endoftext|>", "<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>", "<|file_sep|>"]
 WORDS = [" return", " value", " values", "def", " in", " for", "    ", "   ", "):", " =", "self", "total", "\n\n", "é"]
@@ -94,6 +96,28 @@ def write_checkpoint(folder, tensors=None, **changes):
     return folder
 
 
+BIGRAM_CONFIG = {"hidden_size": 384, "num_hidden_layers": 1}
+
+
+def bigram_tensors(spoilt=None, scale=1):
+    """A model that knows which token follows which in some code. Once it has seen `spoilt`, it writes noise."""
+    config = TINY_CONFIG | BIGRAM_CONFIG
+    hidden, size = config["hidden_size"], config["vocab_size"]
+    tokenizer = Tokenizer.from_str(json.dumps(tiny_tokenizer())).compile()
+    tokens = tokenizer.encode(files("smol_lsp.inference.loading").joinpath("calibration_sample.toml").read_text()).ids
+    counts = np.full((size, size), 0.01)
+    np.add.at(counts, (tokens[1:], tokens[:-1]), 1)
+    tensors = {name: np.full_like(each, "norm" in name) for name, each in tiny_tensors(config).items()}
+    tensors["model.embed_tokens.weight"][:, :size] = np.eye(size)
+    tensors["lm_head.weight"][:, :size] = scale * np.log(counts / counts.sum(axis=0)) / np.sqrt(hidden)
+    if spoilt:
+        # Attention is even, so every later token gets a share of this one, in a dimension that no token has.
+        tensors["model.layers.0.self_attn.v_proj.weight"][0, tokenizer.get_vocab()[spoilt]] = 1
+        tensors["model.layers.0.self_attn.o_proj.weight"][-1, 0] = 100
+        tensors["lm_head.weight"][:, -1] = np.random.RandomState(0).standard_normal(size) / 8
+    return tensors
+
+
 def family_tensors(config):
     """`tiny_tensors`, with what the config's family adds or names differently."""
     tensors, random = tiny_tensors(config), np.random.RandomState(1)
@@ -124,10 +148,10 @@ def split_into_shards(folder, unused=None):
     tensors = load_file(folder / "model.safetensors")
     (folder / "model.safetensors").unlink()
     shards = [dict(sorted(tensors.items())[start::3]) for start in range(3)] + ([unused] if unused else [])
-    files = {}
+    names = {}
     for number, shard in enumerate(shards, 1):
         name = f"model-{number:05}-of-{len(shards):05}.safetensors"
         save_file(shard, folder / name)
-        files |= dict.fromkeys(shard, name)
-    (folder / "model.safetensors.index.json").write_text(json.dumps({"metadata": {}, "weight_map": files}))
+        names |= dict.fromkeys(shard, name)
+    (folder / "model.safetensors.index.json").write_text(json.dumps({"metadata": {}, "weight_map": names}))
     return folder

@@ -2,6 +2,7 @@
 
 import json
 import math
+import select
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -20,7 +21,9 @@ class _Engine(BaseHTTPRequestHandler):
         mock.targets.append(self.path)
         body = json.loads(self.rfile.read(length)) if length else None
         route = urlsplit(self.path).path
-        if route in self.generating:
+        if route == "/api/generate" and "prompt" not in body:
+            self.load(body)
+        elif route in self.generating:
             mock.requests.append((body, self.headers.get("Authorization")))
             self.generate(route, body)
         elif mock.other_routes or (answer := self.describe(route, body)) is None:
@@ -106,6 +109,16 @@ class Ollama(_Engine):
             "/v1/models": {"data": [{"id": name, "owned_by": "library"} for name in names]},
         }.get(route)
 
+    def load(self, body):
+        """As the real one does, it gives up if the client has hung up."""
+        mock = self.server
+        mock.loads.append(body)
+        mock.stalled.set()
+        while not mock.may_load.wait(0.005):
+            if select.select([self.connection], [], [], 0)[0]:
+                return mock.hung_up.set()
+        return self.reply(200, {"response": "", "done": True, "done_reason": "load"})
+
     def generate(self, route, body):
         if route == "/v1/completions":
             return self.stream("text/event-stream", ['data: {"choices": [{"text": "Sure! Here is"}]}\n\n'])
@@ -132,6 +145,8 @@ def serving(engine):
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
         server.targets, server.requests, server.answers = [], [], []
         server.stalled, server.hung_up = threading.Event(), threading.Event()
+        server.loads, server.may_load = [], threading.Event()
+        server.may_load.set()
         # How it differs from the usual.
         server.wants_text, server.refused_fields, server.other_routes = False, set(), None
         server.encode = tokenizer().encode

@@ -13,6 +13,7 @@ from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.query import Options, Query
 from smol_lsp.inference.ranking.ngrams import comparable
 from smol_lsp.inference.runtime.session import read_logits
+from smol_lsp.inference.text.layout import possible_layouts
 from smol_lsp.inference.tokens.generate import Generation
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 from smol_lsp.models.build.vocabulary import write_tokenizer
@@ -46,11 +47,12 @@ class ScriptedModel:
     """`script` is text, or pairs of text and probability. It is written a byte at a time, then ended."""
 
     cache = None
-    context_tokens = 640
+    context_tokens, sharpness = 640, 1.0
     identity, device, precision = "scripted", "cpu", "float32"
 
     def __init__(self, script=""):
         self.tokenizer = tokenizer()
+        self.layouts = possible_layouts(self.tokenizer.markup)
         self.script = script
         self.prompts = []
         self.steps = 0

@@ -13,6 +13,7 @@ interface CatalogEntry {
   name: string;
   repository: string;
   licence: string;
+  summary: string;
 }
 
 interface Explanation {
@@ -129,9 +130,10 @@ async function trigger(server: Server, statusBar: StatusBar): Promise<void> {
 async function pickModel(server: Server, current: string | undefined, names: string[]): Promise<void> {
   const catalog = await server.ask<CatalogEntry[]>("smol/models");
   const another = { label: "Another model…", description: "a Hugging Face id, a folder or a GGUF file" };
-  const described = catalog?.map(({ name, repository, licence }) => ({
+  const described = catalog?.map(({ name, repository, licence, summary }) => ({
     label: name,
     description: `${repository}, ${licence}${name === current ? " (in use)" : ""}`,
+    detail: summary,
   }));
   const listed = described ?? names.map((label) => ({ label }));
   const choice = await vscode.window.showQuickPick([...listed, another], { title: "smol-lsp: pick a model" });

@@ -59,7 +59,7 @@ function subcommands.model(name)
   end
   server.request('smol/models', function(catalog)
     local function describe(entry)
-      return ('%s (%s, %s)'):format(entry.name, entry.repository, entry.licence)
+      return ('%s (%s). %s'):format(entry.name, entry.licence, entry.summary)
     end
     vim.ui.select(catalog, { prompt = 'Model', format_item = describe }, function(entry)
       if entry then
