@@ -7,11 +7,11 @@ from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.loading.calibration import Calibration, calibrate
 from smol_lsp.inference.model.interface import Model
 from smol_lsp.inference.query import ModelConfig
-from smol_lsp.inference.runtime.device import Refusal
+from smol_lsp.inference.runtime.device import CPU, Refusal
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 from smol_lsp.models import store
 from smol_lsp.models.bundle import Bundle
-from smol_lsp.models.errors import SmolError, UnavailableError
+from smol_lsp.models.errors import DeviceError, SmolError, UnavailableError
 from smol_lsp.models.progress import Report, ignore_progress
 from smol_lsp.models.sources.locate import locate
 
@@ -65,6 +65,10 @@ def load(
         loaded = Loaded(model, description, passed_over, model.bundle)
     try:
         calibration = calibrate(loaded.model, location.name, store.home_of(location), report, cancel)
+    except DeviceError:
+        if config.device != "auto" or loaded.model.device == CPU.name:
+            raise
+        return load(config, report, cancel, {*avoid, loaded.model.device})
     except SmolError as error:
         # A server may limit our requests, and without its probabilities the loss is only a guess.
         if not (isinstance(error, UnavailableError) or loaded.caveat):

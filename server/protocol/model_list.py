@@ -10,7 +10,7 @@ from smol_lsp.server.terminal import size_text
 
 # With the scales, the 8-bit vocabulary of a 4-bit model, and the KV cache, which grows with the model.
 _BYTES_A_PARAMETER = {"float32": 4.3, "float16": 2.3, "int8": 1.3, "q4f16": 1.0, "int4": 0.9}
-_RUNTIME_BYTES = {CPU.name: 300e6, CUDA.name: 1200e6}
+_RUNTIME_BYTES = {CPU.name: 300e6, CUDA.name: 2200e6}
 # The editor and the screen need some too.
 _USABLE_SHARE = 0.8
 # Every catalog model is published in bfloat16.
@@ -48,7 +48,9 @@ def _described(entry: catalog.Entry, device: str, precision: str, room: int) -> 
     else:
         sentences.append(f"{entry.parameters / 1e9:.2g} billion parameters. The device's memory is unknown.")
     if figures:
-        sentences.append(f"Saves {figures.saved:.0%} of keys, {figures.wrong:.1f} wrong in 100 characters.")
+        sentences.append(
+            f"Saved {figures.saved:.0%} of keys on a GPU, with {figures.wrong:.1f} wrong in 100 characters."
+        )
     else:
         sentences.append("Not measured.")
     return {

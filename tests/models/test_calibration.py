@@ -10,7 +10,7 @@ from reference.llama_cpp import llama_url, needs_llama_cpp
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.completion.engine import Engine
-from smol_lsp.inference.loading import calibration
+from smol_lsp.inference.loading import calibration, on_device
 from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.model.local import LocalModel
 from smol_lsp.inference.query import ModelConfig
@@ -96,6 +96,19 @@ def test_a_model_that_scores_like_noise_is_refused_each_time(tiny_model):
     for _ in range(2):
         with pytest.raises(SmolError, match=r"little better than noise.*Choose another `model`"):
             load(ModelConfig(tiny_model, "cpu"))
+
+
+def test_a_gpu_that_fails_in_the_check_gives_way_to_the_cpu(tmp_path, monkeypatch):
+    config, load_on_device = bigram(tmp_path / "model"), on_device.load_on_device
+
+    def with_a_failing_gpu(_, report, avoid):
+        model, refusals = load_on_device(config, report, avoid)
+        if "cuda" not in avoid:
+            model.device, model.kv.extend = "cuda", None
+        return model, refusals
+
+    monkeypatch.setattr(on_device, "load_on_device", with_a_failing_gpu)
+    assert load(ModelConfig(config.model)).calibration.where == "cpu, float32"
 
 
 def test_a_model_that_is_too_sure_meets_the_gate_and_the_bar_as_a_sound_one_does(tmp_path):

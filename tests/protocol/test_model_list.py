@@ -1,5 +1,7 @@
 """`smol/models`, from which the pickers are drawn."""
 
+import re
+from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
@@ -24,7 +26,7 @@ def listed(monkeypatch):
 def test_a_model_fits_by_the_device_and_the_precision(listed):
     name = "Qwen2.5-Coder-3B"
     small = listed(8e9)[name]
-    assert small["summary"] == "6.2 GB to download. Too large for this GPU: it needs 8.3 GB of 8.0 GB. Not measured."
+    assert small["summary"] == "6.2 GB to download. Too large for this GPU: it needs 9.3 GB of 8.0 GB. Not measured."
     assert (small["fits"], small["measured"]) == (False, None)
     assert listed(8e9, precision="q4f16")[name]["fits"] and listed(24e9)[name]["fits"]
     assert "Fits this computer, but is slow on a CPU." in listed(8e9, device="cpu")[name]["summary"]
@@ -33,3 +35,13 @@ def test_a_model_fits_by_the_device_and_the_precision(listed):
 @pytest.mark.parametrize("settings", [{"device": "webgpu"}, {"endpoint": "http://127.0.0.1:9"}])
 def test_where_the_memory_is_unknown_nothing_is_promised(listed, settings):
     assert {each["fits"] for each in listed(8e9, **settings).values()} == {None}
+
+
+def test_the_figures_are_those_of_the_docs(listed):
+    page = (Path(__file__).parents[2] / "docs/quality.md").read_text("utf-8")
+    rows = re.findall(r"^\| (\S+) \| (\S+)% \| \S+ \| (\S+) \|.* GiB \|$", page, re.MULTILINE)
+    measured = {name: each["measured"] for name, each in listed().items() if each["measured"]}
+    shown = [
+        (name, f"{100 * its['keystrokesSaved']:.1f}", f"{its['wrongPer100']:.2f}") for name, its in measured.items()
+    ]
+    assert sorted(shown) == sorted(rows) != []
