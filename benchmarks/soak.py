@@ -82,4 +82,6 @@ async def soak(model: str) -> bool:
 
 with tempfile.TemporaryDirectory() as folder:
     os.environ["SMOL_LSP_HOME"] = folder
+    # Its weights are random, so it would be refused as noise.
+    os.environ["SMOL_LSP_CHECK_MODEL"] = "0"
     sys.exit(0 if asyncio.run(soak(str(write_checkpoint(Path(folder, "tiny"))))) else 1)
