@@ -34,7 +34,7 @@ def model_list(settings: Settings, running_on: str | None) -> list[dict[str, obj
 
 def _described(entry: catalog.Entry, device: str, precision: str, room: int) -> dict[str, object]:
     download, figures, fits = entry.parameters * _DOWNLOADED_BYTES_A_PARAMETER, entry.measured, None
-    sentences = [] if device == "endpoint" else [f"{size_text(download)} to download."]
+    sentences = [] if device == "endpoint" else [f"{download / 1e9:.1f} GB."]
     if room:
         precision = DEVICES[device].precisions[0] if precision == "auto" else precision
         needed = entry.parameters * _BYTES_A_PARAMETER[precision] + _RUNTIME_BYTES[device]
@@ -42,15 +42,13 @@ def _described(entry: catalog.Entry, device: str, precision: str, room: int) -> 
         if not fits:
             sentences.append(f"Too large for {owner}: it needs {size_text(needed)} of {size_text(room)}.")
         elif device == CPU.name and entry.parameters > _LARGEST_QUICK_ON_A_CPU:
-            sentences.append(f"Fits {owner}, but is slow on a CPU.")
+            sentences.append("Fits, but is slow on a CPU.")
         else:
             sentences.append(f"Fits {owner}.")
     else:
         sentences.append(f"{entry.parameters / 1e9:.2g} billion parameters. The device's memory is unknown.")
     if figures:
-        sentences.append(
-            f"Saved {figures.saved:.0%} of keys on a GPU, with {figures.wrong:.1f} wrong in 100 characters."
-        )
+        sentences.append(f"Saves {figures.saved:.0%} of keys, {figures.wrong:.2f} wrong in 100 characters.")
     else:
         sentences.append("Not measured.")
     return {

@@ -209,4 +209,4 @@ def test_a_block_grows_while_the_user_pauses(nvim):
 def test_the_picker_says_what_each_model_costs(nvim):
     nvim.lua("vim.ui.select = function(models, how) vim.notify(how.format_item(models[1])) end")
     nvim.command("Smol model")
-    until(nvim.messages, containing("granite-4.0-350m (Apache-2.0). 704 MB to download. Fits this"))
+    until(nvim.messages, containing("granite-4.0-350m (Apache-2.0). 0.7 GB. Fits this"))

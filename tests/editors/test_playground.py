@@ -100,7 +100,7 @@ def test_tab_goes_through_the_next_edits_of_the_sample(page):
 def test_another_model_is_loaded_from_the_catalog(page):
     assert "SmolLM2-360M-Instruct" in page.text_of("#model")
     page.page.select_option("#model", OTHER_MODEL)
-    assert page.text_of("#model-summary").startswith("270 MB to download. Fits this")
+    assert page.text_of("#model-summary").startswith("0.3 GB. Fits this")
     page.click("Load")
     until(lambda: page.text_of("#state"), lambda state: state != "ready")
     page.click("Suggest")

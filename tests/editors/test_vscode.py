@@ -101,9 +101,7 @@ def test_toggling_off_stops_it(code, scope, status):
 
 def test_the_menu_lists_the_catalog(code):
     code.menu("Pick a model")
-    until(code.menu_text, containing(DEFAULT_MODEL, "(in use)", "704 MB to download. Fits this", "Not measured"))
-    code.type("Another")
-    until(code.menu_text, containing("Another model"))
+    until(code.menu_text, containing("Another model", DEFAULT_MODEL, "(in use)", "0.7 GB. Fits this"))
 
 
 def test_the_extension_asks_again_when_the_model_is_ready(code):

@@ -48,7 +48,8 @@ def check_edits(model, longest, examples, steps):
         for _ in range(STEPS):
             (prediction,) = session.run(cold_buffer, len(tokens) - 1, tokens[-1:], 1, False, None)
             tokens.append(prediction.token)
-            written.append((prediction.token, pytest.approx(prediction.probability, abs=1e-3)))
+            probability = prediction.sharpened(model.sharpness).probability
+            written.append((prediction.token, pytest.approx(probability, abs=1e-3)))
         return written
 
     class Edits(RuleBasedStateMachine):

@@ -26,10 +26,10 @@ def listed(monkeypatch):
 def test_a_model_fits_by_the_device_and_the_precision(listed):
     name = "Qwen2.5-Coder-3B"
     small = listed(8e9)[name]
-    assert small["summary"] == "6.2 GB to download. Too large for this GPU: it needs 9.3 GB of 8.0 GB. Not measured."
+    assert small["summary"] == "6.2 GB. Too large for this GPU: it needs 9.3 GB of 8.0 GB. Not measured."
     assert (small["fits"], small["measured"]) == (False, None)
     assert listed(8e9, precision="q4f16")[name]["fits"] and listed(24e9)[name]["fits"]
-    assert "Fits this computer, but is slow on a CPU." in listed(8e9, device="cpu")[name]["summary"]
+    assert "Fits, but is slow on a CPU." in listed(8e9, device="cpu")[name]["summary"]
 
 
 @pytest.mark.parametrize("settings", [{"device": "webgpu"}, {"endpoint": "http://127.0.0.1:9"}])

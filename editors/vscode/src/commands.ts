@@ -136,7 +136,8 @@ async function pickModel(server: Server, current: string | undefined, names: str
     detail: summary,
   }));
   const listed = described ?? names.map((label) => ({ label }));
-  const choice = await vscode.window.showQuickPick([...listed, another], { title: "smol-lsp: pick a model" });
+  // The catalog is longer than the list's window, which would hide a last entry.
+  const choice = await vscode.window.showQuickPick([another, ...listed], { title: "smol-lsp: pick a model" });
   const model = choice === another ? await vscode.window.showInputBox({ prompt: another.description }) : choice?.label;
   if (model?.trim()) {
     await vscode.workspace.getConfiguration(SECTION).update("model", model.trim(), true);
