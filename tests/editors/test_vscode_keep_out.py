@@ -24,9 +24,7 @@ def set_folder(code, name, **settings):
 def open_file(code, path):
     (code.folder / path).parent.mkdir(parents=True, exist_ok=True)
     (code.folder / path).write_text(f"# {path}\n{TEXT}")
-    code.press("Control+p")
-    code.page.locator(".quick-input-box input").fill(str(code.folder / path))
-    code.choose(path.rpartition("/")[2])
+    code.open(f"../{path}")
     until(lambda: code.text_of(".view-lines:visible"), containing(f"# {path}"))
 
 

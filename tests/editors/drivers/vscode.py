@@ -112,8 +112,12 @@ class VsCode:
         self.choose(title)
 
     def open(self, name: str) -> None:
-        self.page.locator(".explorer-folders-view").get_by_text(name, exact=True).dblclick()
-        until(lambda: self.text_of(".tab.active"), containing(name))
+        """By its whole path. The explorer misses a file that was written before its watcher had started."""
+        path = self.folder / "project" / name
+        self.press("Control+p")
+        self.page.locator(".quick-input-box input").fill(os.path.normpath(path))
+        self.choose(path.name)
+        until(lambda: self.text_of(".tab.active"), containing(path.name))
 
     def focus_text(self) -> None:
         """A closed menu doesn't give the focus back to the text."""
