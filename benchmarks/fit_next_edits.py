@@ -1,6 +1,6 @@
 """Fits the numbers in inference/edits/weights.toml on the commits of some git repositories.
 
-python benchmarks/fit_next_edits.py gather REPO... --since 2021-01-01 --hunks 4000 > PROPOSALS
+python benchmarks/fit_next_edits.py gather REPO... --since 2021-01-01 --hunks 4500 > PROPOSALS
 python benchmarks/fit_next_edits.py fit PROPOSALS... > weights.toml
 
 `gather` follows the current numbers, so after a large change to the rules, gather and fit twice.
@@ -21,17 +21,9 @@ import numpy as np
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.edit_query import EditQuery, NextEdit
-from smol_lsp.inference.edits.acceptance_model import (
-    SHAPES,
-    AcceptanceModel,
-    Floats,
-    fitted_weights,
-    model_terms,
-    shape_of,
-)
+from smol_lsp.inference.edits.acceptance_model import AcceptanceModel, Floats, fitted_weights, model_terms
 from smol_lsp.inference.edits.features import features
-from smol_lsp.inference.edits.finder import MOST_SCORED, EditFinder
-from smol_lsp.inference.edits.proposals import propose
+from smol_lsp.inference.edits.finder import EditFinder, best_of
 from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.query import ModelConfig
 from smol_lsp.models.catalog import DEFAULT_MODEL
@@ -47,15 +39,20 @@ Row = dict[str, Any]
 # People don't always work from the top down, so this share of files is begun at a random hunk.
 _SHARE_BEGUN_ANYWHERE = 1 / 3
 _SHARE_MADE_BY_LINE = 1 / 2
-_LEAST_SCORED_CHANCE = 0.1
-_NEWTON_STEPS = 12
-_PENALTY = 5.0
+# The model is the slow part. It scores this many of a commit's proposals, of those where its word could matter.
+_SCORED_A_COMMIT = 8
+_SCORED_LOG_ODDS = (-1.3, 2.5)
 # A commit with more right proposals than this counts as if it had this many.
 _FULL_COMMIT = 6
+# These were chosen with each tuning project held out in turn.
+_HIDDEN_UNITS = 8
+_PENALTY = 70.0
+_STEPS = 400
+_LEARNING_RATE = 0.03
+_NEWTON_STEPS = 12
 _HEADER = """\
-# Written by benchmarks/fit_next_edits.py, but for the bar. The features are those of features.py.
-# The bar is the lowest at which 80% are right on the tuning projects' commits since 2025-11-01.
-# An edit's log odds are: features @ their weights + model_terms @ model[its shape]
+# Written by benchmarks/fit_next_edits.py, but for the bar. acceptance_model.py says what the numbers are.
+# The bar is the lowest at which the first of a chain is right 80% of the time on the tuning projects.
 """
 
 
@@ -64,7 +61,7 @@ def main() -> None:
     parser.add_argument("action", choices=["gather", "fit"])
     parser.add_argument("paths", nargs="+", type=Path)
     parser.add_argument("--since")
-    parser.add_argument("--hunks", type=int, default=4000)
+    parser.add_argument("--hunks", type=int, default=4500)
     parser.add_argument("--model", default=DEFAULT_MODEL)
     arguments = parser.parse_args()
     if arguments.action == "fit":
@@ -78,12 +75,16 @@ def main() -> None:
 
 
 async def write_rows(change: Change, finder: EditFinder) -> None:
-    async for row in Gathering(change, finder).rows():
-        sys.stdout.write(json.dumps(row) + "\n")
+    rows = [row async for row in Gathering(change, finder).rows()]
+    unsure = [row for row in rows if _SCORED_LOG_ODDS[0] < row["log odds"] < _SCORED_LOG_ODDS[1]]
+    for row in random.Random(change.commit.id).sample(unsure, min(len(unsure), _SCORED_A_COMMIT)):
+        row["probability"] = finder.score(row["question"], CancelFlag())
+    for row in rows:
+        sys.stdout.write(json.dumps({key: value for key, value in row.items() if key != "question"}) + "\n")
 
 
 class Gathering:
-    """Makes one commit's hunks, takes what is right of what would show, and dismisses the rest."""
+    """Makes one commit's hunks, takes what is right of what would show without the model, and dismisses the rest."""
 
     def __init__(self, change: Change, finder: EditFinder) -> None:
         self._name, self._finder = change.commit.id, finder
@@ -103,41 +104,42 @@ class Gathering:
                 while not hunk.is_done:
                     index, _, new = hunk.advance(by_line)
                     line = file.around(hunk)[0].count("\n") + index
-                    async for row in self._follow(NextEdit(uri, line, (), tuple(new)), was_pasted=not by_line):
+                    async for row in self._follow(NextEdit(uri, line, (), tuple(new))):
                         yield row
 
-    async def _follow(self, made: NextEdit | None, was_pasted: bool) -> AsyncIterator[Row]:
-        while made and (query := await self._query_after(made)):
-            rows, made = self._judged(replace(query, was_pasted=was_pasted and query.was_pasted))
-            was_pasted = False
+    async def _follow(self, made: NextEdit | None) -> AsyncIterator[Row]:
+        follows_an_accept = False
+        while made and (query := await self._query_after(made, follows_an_accept)):
+            rows, made = self._judged(query)
+            follows_an_accept = True
             for row in rows:
                 yield row
 
-    async def _query_after(self, edit: NextEdit) -> EditQuery | None:
-        document = self._documents[edit.source]
-        self._workspace.documents.set_text(document, self._files[edit.source].text)
+    async def _query_after(self, edit: NextEdit, follows_an_accept: bool) -> EditQuery | None:
+        document, documents = self._documents[edit.source], self._workspace.documents
+        documents.set_text(document, self._files[edit.source].text)
+        if follows_an_accept:
+            documents.history.close()
         assert document.buffer is not None
         offset = document.buffer.offset(edit.line + max(len(edit.new) - 1, 0), 0)
         query = await self._workspace.edit_query(Place(document, offset, offset))
-        return replace(query, declined=frozenset(self._declined)) if isinstance(query, EditQuery) else None
+        if not (isinstance(query, EditQuery) and query.edits):
+            return None
+        return replace(query, declined=frozenset(self._declined), follows_an_accept=follows_an_accept)
 
     def _judged(self, query: EditQuery) -> tuple[list[Row], NextEdit | None]:
         """A row for each of the best proposals, and the edit that was accepted."""
-        weights, cancel, rows, clearing = fitted_weights(), CancelFlag(), [], []
-        described = [(proposal, features(proposal, query)) for proposal in propose(query, cancel)]
-        described.sort(key=lambda each: -weights.log_odds(each[1]))
-        for proposal, known in described[:MOST_SCORED]:
-            edit, odds = proposal.edit, weights.log_odds(known)
-            if weights.chance(odds, edit, 1) < _LEAST_SCORED_CHANCE:
-                continue
-            probability = self._finder.score(self._finder.question_about(proposal, query), cancel)
+        proposals, rows, clearing = self._finder.propose(query, CancelFlag()), [], []
+        for proposal, odds in best_of(proposals, query, bar=0):
+            edit = proposal.edit
             lines = self._files[edit.source].text.split("\n")
             lines[edit.line : edit.line + len(edit.old)] = edit.new
             step = self._files[edit.source].step_to("\n".join(lines))
-            row = {"commit": self._name, "features": known, "shape": shape_of(edit), "probability": probability}
-            rows.append(row | {"right": step is not None})
-            if weights.chance(odds, edit, probability) >= weights.bar:
+            if proposal.is_certain or odds > 0:
                 clearing.append((proposal.place, edit, step))
+            if not proposal.is_certain:
+                row = {"commit": self._name, "features": features(proposal, query, len(proposals)), "log odds": odds}
+                rows.append(row | {"right": step is not None, "question": self._finder.question_about(proposal, query)})
         if not clearing:
             return rows, None
         _, edit, step = min(clearing, key=lambda each: each[0])
@@ -150,33 +152,62 @@ class Gathering:
 
 
 def fit(rows: Sequence[Row]) -> AcceptanceModel:
-    """Logistic regression, by Newton's method."""
+    """The network on every row, and then the model's terms on those that it scored."""
     names = list(rows[0]["features"])
-    inputs = np.array([[*(row["features"][name] for name in names), *_terms(row)] for row in rows], float)
-    right = np.array([row["right"] for row in rows], float)
+    inputs = np.array([[row["features"][name] for name in names] for row in rows], float)
+    # The constant stays one, and a rare feature is not blown up.
+    means, spreads = inputs.mean(0) * (np.array(names) != "always"), np.maximum(inputs.std(0), 0.2)
+    first, hidden = _fit_network((inputs - means) / spreads, *_outcomes(rows))
+    first /= spreads[:, None]
+    first[names.index("always")] -= means @ first
+    network = AcceptanceModel(
+        fitted_weights().bar, dict(zip(names, first.round(3), strict=True)), hidden.round(3), hidden
+    )
+    scored = [row for row in rows if "probability" in row]
+    terms = np.array([model_terms(network.log_odds(row["features"]), row["probability"]) for row in scored])
+    return replace(network, model=_fit_logistic(terms, *_outcomes(scored)).round(3))
+
+
+def _outcomes(rows: Sequence[Row]) -> tuple[Floats, Floats]:
+    """Whether each was right, and how much it counts."""
     counts = Counter(row["commit"] for row in rows if row["right"])
-    shares = np.array([_FULL_COMMIT / max(counts[row["commit"]], _FULL_COMMIT) for row in rows])
-    # The constant takes what the shapes have in common, so their terms can be read as the model's own.
-    penalty = np.diag([_PENALTY * (name != "always") for name in (*names, *range(inputs.shape[1] - len(names)))])
+    shares = [_FULL_COMMIT / max(counts[row["commit"]], _FULL_COMMIT) for row in rows]
+    return np.array([row["right"] for row in rows], float), np.array(shares)
+
+
+def _fit_network(inputs: Floats, right: Floats, shares: Floats) -> tuple[Floats, Floats]:
+    """By Adam, on all the rows at once."""
+    rng = np.random.default_rng(0)
+    first, hidden = rng.normal(0, 0.1, (inputs.shape[1], 1 + _HIDDEN_UNITS)), rng.normal(0, 0.1, _HIDDEN_UNITS)
+    moments = [np.zeros((2, *weights.shape)) for weights in (first, hidden)]
+    for step in range(1, _STEPS + 1):
+        sums = inputs @ first
+        units = np.maximum(sums[:, 1:], 0)
+        errors = shares * (1 / (1 + np.exp(-sums[:, 0] - units @ hidden)) - right)
+        gradients = inputs.T @ np.column_stack([errors, np.outer(errors, hidden) * (units > 0)]), units.T @ errors
+        for weights, gradient, (mean, square) in zip((first, hidden), gradients, moments, strict=True):
+            gradient += _PENALTY * weights
+            mean += 0.1 * (gradient - mean)
+            square += 0.01 * (gradient**2 - square)
+            rate = _LEARNING_RATE * (1 - step / _STEPS) / (1 - 0.9**step)
+            weights -= rate * mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-6)
+    return first, hidden
+
+
+def _fit_logistic(inputs: Floats, right: Floats, shares: Floats) -> Floats:
+    """By Newton's method."""
     weights = np.zeros(inputs.shape[1])
     for _ in range(_NEWTON_STEPS):
         chances = 1 / (1 + np.exp(-inputs @ weights))
-        gradient = inputs.T @ (shares * (chances - right)) + penalty @ weights
-        weights -= np.linalg.solve((inputs.T * (shares * chances * (1 - chances))) @ inputs + penalty, gradient)
-    by_name = dict(zip(names, weights.round(2).tolist(), strict=False))
-    return AcceptanceModel(fitted_weights().bar, by_name, weights[len(names) :].reshape(len(SHAPES), -1).round(2))
-
-
-def _terms(row: Row) -> Floats:
-    terms = np.zeros((len(SHAPES), len(model_terms(1))))
-    terms[row["shape"]] = model_terms(row["probability"])
-    return terms.ravel()
+        curvature = (inputs.T * (shares * chances * (1 - chances))) @ inputs
+        weights -= np.linalg.solve(curvature, inputs.T @ (shares * (chances - right)))
+    return weights
 
 
 def as_toml(weights: AcceptanceModel) -> str:
-    model = (f"{shape} = {row.tolist()}" for shape, row in zip(SHAPES, weights.model, strict=True))
-    known = (f"{json.dumps(name)} = {weight}" for name, weight in weights.features.items())
-    return _HEADER + "\n" + "\n".join([f"bar = {weights.bar}", "", "[model]", *model, "", "[features]", *known]) + "\n"
+    lines = [f"bar = {weights.bar}", f"model = {weights.model.tolist()}", f"hidden = {weights.hidden.tolist()}"]
+    known = (f"{json.dumps(name)} = {row.tolist()}" for name, row in weights.features.items())
+    return "\n".join([_HEADER, *lines, "", "[features]", *known]) + "\n"
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 from smol_lsp.inference.query import PromptPart
+from smol_lsp.inference.text.languages import Language
 
 # Why a request gave no next edit.
 EditSilence = Literal["nothing", "half typed", "low confidence"]
@@ -21,6 +22,8 @@ class WholeEdit:
     # The unchanged line on each side.
     above: str = ""
     below: str = ""
+    # Where its lines started when it was made.
+    line: int = 0
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class OpenFile:
 
     source: str
     text: str
+    language: Language
     first_line: int = 0
 
     @cached_property
@@ -69,8 +73,8 @@ class EditQuery:
     line: int
     # The cursor's line up to the cursor, where the user has just typed there and may not be done.
     typed: str | None = None
-    # Whether the last edit came in one piece. Whoever pastes over lines has covered all that they meant to.
-    was_pasted: bool = False
+    # Whether the last edit was one that was offered.
+    follows_an_accept: bool = False
     # The identities of those that are not to be offered.
     declined: frozenset[NextEdit] = frozenset()
     # Without it, the other files' edits still teach, but none is looked for in them.

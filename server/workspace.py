@@ -8,12 +8,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
 from itertools import islice
 from pathlib import Path, PurePath
 from typing import TypeVar
 
-from smol_lsp.inference.edit_query import EditQuery, WholeEdit
+from smol_lsp.inference.edit_query import EditQuery
 from smol_lsp.inference.query import Query
 from smol_lsp.inference.ranking.ngrams import Ngrams
 from smol_lsp.inference.text.languages import COMMIT_MESSAGE, language_named
@@ -21,7 +20,8 @@ from smol_lsp.models.errors import SmolError
 from smol_lsp.server import reasons
 from smol_lsp.server.documents import excerpts
 from smol_lsp.server.documents.commit_message import with_changes_first
-from smol_lsp.server.documents.documents import MOST_COMPARED_UNITS, Document, Documents, Place
+from smol_lsp.server.documents.documents import Document, Documents, Place
+from smol_lsp.server.history.redaction import without_secrets
 from smol_lsp.server.index.evidence import with_evidence
 from smol_lsp.server.index.files import kind_of
 from smol_lsp.server.index.index import Index, Scope
@@ -38,6 +38,8 @@ FRESH_SECONDS = 0.1
 # Of the most recently used documents, this many are looked at, and this many of its language are checked.
 _MOST_CONSIDERED = 200
 _MOST_CANDIDATES = 16
+# A longer document is not compared with its file.
+_MOST_COMPARED_UNITS = 2**18
 
 _Made = TypeVar("_Made")
 
@@ -97,7 +99,7 @@ class Workspace:
         """Straight after a change, that means the editor has read the file again."""
         buffer, file = document.buffer, Path(document.path)
         # An unsaved document's name is no path, even where the current folder has such a file.
-        if buffer is None or len(buffer) > MOST_COMPARED_UNITS or not file.is_absolute():
+        if buffer is None or len(buffer) > _MOST_COMPARED_UNITS or not file.is_absolute():
             return False
         text = normalized(buffer.text(0, len(buffer)))
 
@@ -166,13 +168,13 @@ class Workspace:
             cause = "this is a commit message" if settings.next_edits else "`nextEdits` is false"
             return lambda: Reason("off", f"Next edits are off here, as {cause}.")
         is_too_long = buffer.offset(line, len(buffer)) - buffer.offset(line, 0) >= excerpts.SEARCH_REACH
-        file = excerpts.searched_part(document.uri, buffer, place.start)
+        file = excerpts.searched_part(document, place.start)
         others = [
-            (other, excerpts.searched_part(other.uri, other.buffer, other.last_edit))
+            (other, excerpts.searched_part(other, other.last_edit))
             for other in self._same_language(document, settings)
             if other.buffer is not None
         ]
-        edits, was_pasted = [step.whole for step in history.recent(for_next_edit=True)], history.was_pasted
+        edits = [step.whole for step in history.recent(for_next_edit=True)]
 
         def make() -> EditQuery | Reason:
             own, is_bare = self._own(document.path, settings), language.has_bare_strings
@@ -184,8 +186,8 @@ class Workspace:
                 if self._may_share(other, document.path) and not secrets.holds_private_key(part.text):
                     files[part.source] = replace(part, text=secrets.with_secret_lines_blank(part.text, is_bare))
             # A secret that was deleted must not live on in a prompt, and one that was typed is not copied.
-            kept = (edit for edit in edits if edit.source in files and not _shows_a_secret(edit, is_bare))
-            return EditQuery(tuple(kept), tuple(files.values()), line, was_pasted=was_pasted)
+            kept = (without_secrets(edit, is_bare) for edit in edits if edit.source in files)
+            return EditQuery(tuple(filter(None, kept)), tuple(files.values()), line)
 
         return make
 
@@ -223,12 +225,6 @@ class Workspace:
         scope = Scope(permission.project, kind, settings.disabled_suffixes)
         near = (permission.project / permission.label).parent
         return self.index.find(scope, near, Policy(self.folders, settings.exclude), settings.idle_unload_seconds)
-
-
-@lru_cache(maxsize=64)
-def _shows_a_secret(edit: WholeEdit, has_bare_strings: bool) -> bool:
-    texts = ("\n".join([edit.above, *lines, edit.below]) for lines in (edit.old, edit.new))
-    return any(secrets.shows_a_secret(text, has_bare_strings) for text in texts)
 
 
 def _family(document: Document) -> str:

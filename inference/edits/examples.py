@@ -1,6 +1,6 @@
 """Whole edits become examples: one line changed, one added, or a few deleted or replaced."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import lru_cache
@@ -9,7 +9,7 @@ from itertools import pairwise
 from rapidfuzz import fuzz
 
 from smol_lsp.inference.edit_query import Lines, WholeEdit
-from smol_lsp.inference.edits.words import balance, has_word
+from smol_lsp.inference.edits.words import balance, changes_between, has_word
 
 LONGEST_LINE = 240
 _LEAST_ALIKE = 50
@@ -17,29 +17,41 @@ _MOST_OLD_LINES = 8
 _MOST_NEW_LINES = 4
 _MOST_PAIRED_LINES = 40
 _MOST_FROM_ONE_EDIT = 8
+_MOST_EDITS = 24
 
 
 @dataclass(frozen=True)
 class Example(WholeEdit):
     """A whole edit that is small enough to be made again."""
 
+    # Whether its edit did nothing else.
+    is_whole: bool = False
+
 
 def without_undone(edits: Sequence[WholeEdit]) -> list[WholeEdit]:
-    """An edit and its undo leave each other out."""
+    """An edit and its undo leave each other out, as do a cut and its paste."""
     kept: list[WholeEdit] = []
-    for edit in edits:
+    for edit in edits[-_MOST_EDITS:]:
         undone = [each for each in kept if (each.source, each.old, each.new) == (edit.source, edit.new, edit.old)]
-        if undone:
-            kept.remove(undone[-1])
-        else:
-            kept.append(edit)
+        kept = [each for each in kept if each is not undone[-1]] if undone else [*kept, edit]
     return kept
 
 
-@lru_cache(maxsize=64)
+def still_meant(edits: Sequence[WholeEdit], texts: Mapping[str, str]) -> list[Example]:
+    """Newest first. One that takes back an earlier change is no example, nor is one whose line is gone."""
+    made, meant = set[tuple[str, str]](), []
+    for example in (each for edit in without_undone(edits) for each in examples_in(edit)[-_MOST_FROM_ONE_EDIT:]):
+        changes = changes_between(example.old, example.new)
+        if not any((new, old) in made for old, new in changes):
+            made.update(changes)
+            meant += [example] * all(line.strip() in texts[example.source] for line in example.new)
+    return meant[::-1]
+
+
+@lru_cache(maxsize=256)
 def examples_in(edit: WholeEdit) -> tuple[Example, ...]:
-    whole = Example(edit.source, edit.old, edit.new, edit.above, edit.below)
-    return tuple(filter(_teaches, dict.fromkeys([*_parts(edit), whole])))[-_MOST_FROM_ONE_EDIT:]
+    parts = (each for each in _parts(edit) if (each.old, each.new) != (edit.old, edit.new))
+    return tuple(filter(_teaches, [*parts, Example(**vars(edit), is_whole=True)]))
 
 
 def _teaches(example: Example) -> bool:
@@ -50,6 +62,9 @@ def _teaches(example: Example) -> bool:
     if not has_word(old if example.old else new):
         return False
     if any(len(line) > LONGEST_LINE for line in (*example.old, *example.new)):
+        return False
+    # Whoever deletes one of two equal lines wants the other.
+    if not new and {old.strip()} & {example.above.strip(), example.below.strip()}:
         return False
     return "".join(old.split()) != "".join(new.split()) and balance(old) == balance(new)
 
@@ -64,9 +79,13 @@ def _parts(edit: WholeEdit) -> Iterator[Example]:
     for (old_before, new_before), (old_at, new_at) in pairwise(corners):
         deleted, added = old[old_before + 1 : old_at], new[new_before + 1 : new_at]
         if bool(deleted) != bool(added):
-            yield Example(edit.source, deleted, added, around[new_before + 1], around[new_at + 1])
+            yield Example(
+                edit.source, deleted, added, around[new_before + 1], around[new_at + 1], edit.line + new_before + 1
+            )
         if old_at < len(old):
-            yield Example(edit.source, (old[old_at],), (new[new_at],), around[new_at], around[new_at + 2])
+            yield Example(
+                edit.source, (old[old_at],), (new[new_at],), around[new_at], around[new_at + 2], edit.line + new_at
+            )
 
 
 def _paired(old: Lines, new: Lines) -> Iterator[tuple[int, int]]:

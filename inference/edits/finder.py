@@ -2,19 +2,22 @@
 
 from collections import OrderedDict
 from dataclasses import replace
+from itertools import islice
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.edit_query import EditAnswer, EditQuery, NextEdit, WholeEdit
 from smol_lsp.inference.edits.acceptance_model import fitted_weights
 from smol_lsp.inference.edits.examples import without_undone
 from smol_lsp.inference.edits.features import features
+from smol_lsp.inference.edits.guard import is_safe
 from smol_lsp.inference.edits.prompt import Question, question_about, while_typing
 from smol_lsp.inference.edits.proposals import Proposal, propose
 from smol_lsp.inference.model.interface import Model
+from smol_lsp.inference.parsing.names import Names
 from smol_lsp.inference.query import END_OF_TEXT, Options, Piece, PromptPart
 from smol_lsp.inference.tokens.healing import heal
 
-MOST_SCORED = 3
+_MOST_SCORED = 3
 _REMEMBERED_SCORES = 64
 # Where the model is less sure of more text than this, the user may well be done.
 _LEAST_SURE_OF_MORE = 0.45
@@ -25,26 +28,27 @@ class EditFinder:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._scores: OrderedDict[Question, float] = OrderedDict()
+        self._parsed: dict[str, Names] = {}
 
     def find(self, query: EditQuery, cancel: CancelFlag) -> EditAnswer:
-        weights, proposals = fitted_weights(), propose(query, cancel)
-        odds = {each.edit: weights.log_odds(features(each, query)) for each in proposals}
-        hopeful = [each for each in proposals if weights.chance(odds[each.edit], each.edit, 1) >= weights.bar]
-        best = sorted(hopeful, key=lambda each: -odds[each.edit])[:MOST_SCORED]
+        weights, proposals = fitted_weights(), self.propose(query, cancel)
         answer = EditAnswer(silence="low confidence" if proposals else "nothing")
-        for proposal in sorted(best, key=lambda each: each.place):
+        for proposal, odds in sorted(best_of(proposals, query, weights.bar), key=lambda each: each[0].place):
             question = self.question_about(proposal, query)
-            chance = weights.chance(odds[proposal.edit], proposal.edit, 0)
+            chance = 1.0 if proposal.is_certain else weights.chance(odds, 0)
             # The model is the slow part, so it is asked only where its word could change the answer.
             if chance < weights.bar:
-                chance = weights.chance(odds[proposal.edit], proposal.edit, self.score(question, cancel))
+                chance = weights.chance(odds, self.score(question, cancel))
             answer = replace(answer, confidence=max(chance, answer.confidence), prompt=question.parts)
-            if chance < weights.bar:
-                continue
-            if self._is_half_typed(query, cancel):
+            if chance >= weights.bar and self._is_half_typed(query, cancel):
                 return replace(answer, silence="half typed")
-            return replace(answer, edit=proposal.edit, silence=None)
+            if chance >= weights.bar:
+                return replace(answer, edit=proposal.edit, silence=None)
         return answer
+
+    def propose(self, query: EditQuery, cancel: CancelFlag) -> list[Proposal]:
+        self._parsed = {file.source: self._parsed[file.source] for file in query.files if file.source in self._parsed}
+        return propose(query, self._parsed, cancel)
 
     def look_ahead(self, query: EditQuery, edit: NextEdit, cancel: CancelFlag) -> None:
         """Idle work: scores what will be asked once `edit` is accepted."""
@@ -79,6 +83,14 @@ class EditFinder:
         return [*tokenizer.markup.start_ids, *tokenizer.encode("".join(part.text for part in parts))]
 
 
+def best_of(proposals: list[Proposal], query: EditQuery, bar: float) -> list[tuple[Proposal, float]]:
+    """The few that could clear the bar and that break nothing, with their log odds."""
+    weights = fitted_weights()
+    rated = [(each, weights.log_odds(features(each, query, len(proposals)))) for each in proposals]
+    hopeful = (it for it in sorted(rated, key=lambda it: -it[1]) if it[0].is_certain or weights.chance(it[1], 1) >= bar)
+    return list(islice((it for it in hopeful if it[0].is_certain or is_safe(it[0].edit, it[0].file)), _MOST_SCORED))
+
+
 def _is_more(expected: Piece, typed: str, rest: str) -> bool:
     """Whether the model expects more at the cursor. That a name could go on with another word doesn't count."""
     character, chance = expected.text[0], (expected.chances or (expected.probability,))[0]
@@ -94,8 +106,8 @@ def _after(query: EditQuery, edit: NextEdit) -> EditQuery:
     file = next(file for file in query.files if file.source == edit.source)
     start = edit.line - file.first_line
     above, below = file.lines[:start], file.lines[start + len(edit.old) :]
-    made = WholeEdit(edit.source, edit.old, edit.new, "".join(above[-1:]), "".join(below[:1]))
+    made = WholeEdit(edit.source, edit.old, edit.new, "".join(above[-1:]), "".join(below[:1]), edit.line)
     changed = replace(file, text="\n".join([*above, *edit.new, *below]))
     others = (other for other in query.files if other is not file)
     line = edit.line + max(len(edit.new) - 1, 0)
-    return replace(query, edits=(*query.edits, made), files=(changed, *others), line=line, typed=None, was_pasted=False)
+    return EditQuery((*query.edits, made), (changed, *others), line, None, True, query.declined, query.goes_elsewhere)

@@ -26,10 +26,10 @@ class Question:
 
 def question_about(proposal: Proposal, edits: Sequence[WholeEdit], encode: Encode) -> Question:
     edit = proposal.edit
-    above, below = proposal.file.neighbours(edit)
+    above, below = proposal.file.file.neighbours(edit)
     shown = _recent(edits, encode)
-    if not any(example in shown for example, _ in proposal.examples):
-        shown.insert(0, proposal.examples[0][0])
+    if not any(example in shown for example in proposal.examples):
+        shown.insert(0, min(proposal.examples, key=proposal.examples.__getitem__))
     place = _HUNK + _marked(" ", [] if above is None else [above]) + _marked("-", edit.old)
     parts = (*map(_as_part, shown), PromptPart("prefix", place, edit.source))
     return Question(parts, _marked("+", edit.new) or _marked(" ", [below]))

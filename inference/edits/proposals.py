@@ -1,176 +1,90 @@
-"""Finds the places where the user's last edits could be made again."""
+"""Gathers the places that the user's last edits broke, and those that resemble them."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
-from itertools import chain, islice
-from typing import Protocol
-
-from rapidfuzz import fuzz
+from itertools import islice
 
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.edit_query import EditQuery, Lines, NextEdit, OpenFile
-from smol_lsp.inference.edits.analogy import added_alike, changed_alike, moved_with
-from smol_lsp.inference.edits.arguments import argument_rules
-from smol_lsp.inference.edits.examples import LONGEST_LINE, Example, examples_in, without_undone
-from smol_lsp.inference.edits.guard import Guard
-from smol_lsp.inference.edits.renames import renamed_names, renames
-from smol_lsp.inference.edits.replacements import Replacement, replacements
-from smol_lsp.inference.edits.search import Search
-from smol_lsp.inference.edits.words import changed_span
+from smol_lsp.inference.edit_query import EditQuery, NextEdit
+from smol_lsp.inference.edits import arguments, renames
+from smol_lsp.inference.edits.examples import Example, examples_in, still_meant
+from smol_lsp.inference.edits.guard import Guard, is_a_pattern, is_safe
+from smol_lsp.inference.edits.resemblance import Rule, rules
+from smol_lsp.inference.edits.search import Found, Search
+from smol_lsp.inference.parsing.names import Names
 
 _MOST_EXAMPLES = 16
+# A rename is given up after this many other edits.
+_RENAMES_FOLLOWED = 8
 # Each rule proposes its first few places, and tries this many to find them.
 _MOST_PLACES = 3
 _MOST_TRIED = 40
-_LEAST_SIMILAR = 55
-_LEAST_SIMILAR_DELETED = 75
-
-
-class Rule(Protocol):
-    @property
-    def kind(self) -> str: ...
-
-    @property
-    def needles(self) -> tuple[str, ...]:
-        """In lower case. A line that the rule changes holds one of them."""
-
-    def rewrite(self, line: str) -> str: ...
 
 
 @dataclass
 class Proposal:
     edit: NextEdit
-    file: OpenFile
-    # Sorts below the cursor first, then above it, then the other files.
-    place: tuple[int, int]
+    file: Search
+    # Of the same change, at other places.
+    dismissals: int
     kinds: set[str] = field(default_factory=set)
-    # Each example that leads to it, with the number of edits made since. Newest first.
-    examples: list[tuple[Example, int]] = field(default_factory=list)
+    # Each example that leads to it, with the number of edits made since.
+    examples: dict[Example, int] = field(default_factory=dict)
     # The fewest places that any of its rules has before it.
     rank: int = _MOST_PLACES
-    # How many others were made.
-    rivals: int = 0
+    is_certain: bool = False
+
+    @property
+    def place(self) -> tuple[int, int]:
+        """Sorts below the cursor first, then above it, then the other files."""
+        return self.file.place(self.edit.line - self.file.file.first_line)
 
 
-def propose(query: EditQuery, cancel: CancelFlag) -> list[Proposal]:
-    own, *others = query.files
-    files = [Search(own, 0, query.line - own.first_line)]
-    files += [Search(file, number, 0) for number, file in enumerate(others, 1) if query.goes_elsewhere]
-    guard = Guard(query)
-    proposals: dict[NextEdit, Proposal] = {}
-    # Edits that were made many times have the same rules.
-    found: dict[object, list[tuple[Search, NextEdit]]] = {}
-    examples = list(islice(_examples(query), _MOST_EXAMPLES))
-    renamed = _renamed(examples)
-    for example, age in examples:
+def propose(query: EditQuery, parsed: dict[str, Names], cancel: CancelFlag) -> list[Proposal]:
+    starts = [query.line - query.files[0].first_line, *[0] * len(query.files)]
+    files = {file.source: Search(file, at, starts[at], parsed, cancel) for at, file in enumerate(query.files)}
+    ages = {each: len(query.edits) - at for at, edit in enumerate(query.edits, 1) for each in examples_in(edit)}
+    guard, proposals = Guard(query), dict[NextEdit, Proposal]()
+    for places in _places(query, ages, files):
         cancel.check()
-        for kind, rule in _rules(example):
-            if (kind, rule) not in found:
-                matches = ((file, edit) for file in files for edit in _matches(kind, rule, file))
-                tried = ((file, _with_renames(edit, renamed)) for file, edit in islice(matches, _MOST_TRIED))
-                allowed = ((file, edit) for file, edit in tried if guard.allows(edit, kind))
-                found[kind, rule] = list(islice(allowed, _MOST_PLACES))
-            for rank, (file, edit) in enumerate(found[kind, rule]):
-                place = file.place(edit.line - file.file.first_line)
-                proposal = proposals.setdefault(edit, Proposal(edit, file.file, place))
-                proposal.kinds.add(kind)
-                proposal.rank = min(proposal.rank, rank)
-                if not proposal.examples or proposal.examples[-1][0] is not example:
-                    proposal.examples.append((example, age))
-    return [replace(proposal, rivals=len(proposals) - 1) for proposal in proposals.values()]
+        tried = islice(places, _MOST_TRIED)
+        allowed = (each for each in tried if guard.allows(each, max(map(ages.__getitem__, each.examples))))
+        for rank, found in enumerate(islice(allowed, _MOST_PLACES)):
+            proposal = proposals.setdefault(found.edit, Proposal(found.edit, found.file, guard.dismissals(found.edit)))
+            proposal.kinds.add(found.kind)
+            proposal.examples |= {each: ages[each] for each in found.examples}
+            proposal.rank = min(proposal.rank, rank)
+            if found.is_certain and not proposal.dismissals and is_safe(found.edit, found.file):
+                return [replace(proposal, is_certain=True)]
+    return [each for each in proposals.values() if is_a_pattern(each.edit, each.kinds, each.examples, each.file)]
 
 
-def _examples(query: EditQuery) -> Iterator[tuple[Example, int]]:
-    """Newest first. One that takes back an earlier change is no example, nor is one whose line is gone."""
-    kept, texts = without_undone(query.edits), {file.source: file.text for file in query.files}
-    examples = [(example, len(kept) - 1 - number) for number, edit in enumerate(kept) for example in examples_in(edit)]
-    made: set[tuple[str, str]] = set()
-    forward = []
-    for example, age in examples:
-        changes = changes_between(example.old, example.new)
-        if any((new, old) in made for old, new in changes):
-            continue
-        made.update(changes)
-        if all(line.strip() in texts.get(example.source, "") for line in example.new):
-            forward.append((example, age))
-    return reversed(forward)
+def _places(query: EditQuery, ages: dict[Example, int], files: dict[str, Search]) -> Iterator[Iterator[Found]]:
+    """Those of each rule in turn. What the parse explains teaches the other rules nothing."""
+    searched = list(files.values())[: None if query.goes_elsewhere else 1]
+    recent = still_meant(query.edits, {source: each.file.text for source, each in files.items()})[:_MOST_EXAMPLES]
+    known = renames.renames_in(list(ages), files)
+    followed = [each for each in known if min(map(ages.__getitem__, each.examples)) < _RENAMES_FOLLOWED]
+    renamed = [each for each in followed if each.definitions]
+    # Where a definition was rewritten as well, its uses may need more than the new name.
+    edits = ((each, query.edits[-1 - ages[example]]) for each in renamed for example in each.examples)
+    certain = {each.new for each, edit in edits if renames.explain(renamed, edit)}
+    by_reason: dict[object, list[Found]] = {}
+    for file in searched:
+        found = list(renames.follow(followed, certain, file))
+        yield (each for each in found if each.is_certain)
+        for each in found:
+            by_reason.setdefault((each.kind, each.examples[0]), []).append(each)
+    yield from map(iter, by_reason.values())
 
-
-def _renamed(examples: Sequence[tuple[Example, int]]) -> Replacement | None:
-    """The names that were changed more than once."""
-    lines = (("\n".join(example.old), "\n".join(example.new)) for example, _ in examples)
-    counts = Counter(pair for old, new in lines for pair in renamed_names(old, new))
-    pairs = tuple(pair for pair, count in counts.items() if count > 1)
-    return Replacement("words", pairs) if pairs else None
-
-
-def _with_renames(edit: NextEdit, renamed: Replacement | None) -> NextEdit:
-    """A line that needs two changes gets both."""
-    return replace(edit, new=tuple(map(renamed.rewrite, edit.new))) if renamed else edit
-
-
-@lru_cache(maxsize=256)
-def changes_between(old: Lines, new: Lines) -> frozenset[tuple[str, str]]:
-    """Each text that went, with what came in its place."""
-    before, after = ("\n".join(line.strip() for line in lines) for lines in (old, new))
-    start, end, text = changed_span(before, after)
-    return frozenset([(before[start:end].strip(), text.strip()), *renamed_names(before, after)])
-
-
-@lru_cache(maxsize=64)
-def _rules(example: Example) -> tuple[tuple[str, Rule | Example], ...]:
-    if not example.new:
-        return ("deleted", example), ("deleted alike", example)
-    if not example.old:
-        return ("added below", example), ("added above", example)
-    if len(example.old) > 1 or len(example.new) > 1:
-        return (("replaced", example),)
-    (old,), (new,) = example.old, example.new
-    rules: Iterator[Rule] = chain(replacements(old, new), renames(old, new), argument_rules(old, new))
-    return *((rule.kind, rule) for rule in rules), ("changed alike", example)
-
-
-def _matches(kind: str, rule: Rule | Example, file: Search) -> Iterator[NextEdit]:
-    if not isinstance(rule, Example):
-        return _rewritten(rule.rewrite, file.holding(rule.needles), file)
-    if kind == "changed alike":
-        similar = sorted(
-            {*file.similar_to(rule.old[0], _LEAST_SIMILAR), *file.shaped_like(rule.old[0])}, key=file.place
-        )
-        return _rewritten(partial(changed_alike, rule.old[0], rule.new[0]), similar, file)
-    if kind == "deleted alike":
-        similar = file.similar_to(rule.old[0], _LEAST_SIMILAR_DELETED) if len(rule.old) == 1 else []
-        return (file.edit(index, 1, ()) for index in _short(file, similar))
-    return _same_lines(rule, file) if rule.old else _additions(rule, kind == "added below", file)
-
-
-def _rewritten(rewrite: Callable[[str], str], indexes: list[int], file: Search) -> Iterator[NextEdit]:
-    for index in _short(file, indexes):
-        if (new := rewrite(file.file.lines[index])) != file.file.lines[index]:
-            yield file.edit(index, 1, (new,))
-
-
-def _same_lines(example: Example, file: Search) -> Iterator[NextEdit]:
-    wanted = [line.strip() for line in example.old]
-    longest = max(wanted, key=len)
-    for index in file.holding([longest.lower()]):
-        first = index - wanted.index(longest)
-        if first >= 0 and file.stripped[first : first + len(wanted)] == wanted:
-            new = tuple(moved_with(example.old[0], file.file.lines[first], line) for line in example.new)
-            yield file.edit(first, len(wanted), new)
-
-
-def _additions(example: Example, is_below: bool, file: Search) -> Iterator[NextEdit]:
-    anchor, lines = example.above if is_below else example.below, file.file.lines
-    for index in _short(file, file.similar_to(anchor, _LEAST_SIMILAR)):
-        added, at = added_alike(anchor, example.new[0], lines[index]), index + is_below
-        beside = file.stripped[at : at + 2] if is_below else file.stripped[max(at - 2, 0) : at]
-        is_there = any(fuzz.ratio(added.strip(), near) > 90 for near in beside)
-        if not is_there:
-            yield file.edit(at, 0, (added,), lines[index])
-
-
-def _short(file: Search, indexes: list[int]) -> Iterator[int]:
-    return (index for index in indexes if len(file.file.lines[index]) <= LONGEST_LINE)
+    changes = [each for example in recent for each in arguments.changes_in(example, files[example.source])]
+    for change in {(each.callee, each.is_signature, each.item): each for each in changes}.values():
+        yield arguments.follow(change, changes, searched)
+    alike: dict[tuple[str, object], tuple[Rule, list[Example]]] = {}
+    explained = arguments.of_one_function(changes)
+    for example in (each for each in recent if each not in explained and not renames.explain(known, each)):
+        for kind, key, rule in rules(example):
+            alike.setdefault((kind, key), (rule, []))[1].append(example)
+    for (kind, _), (rule, taught) in alike.items():
+        places = (Found(kind, file, edit, taught) for file in searched for edit in rule(file))
+        yield (each for each in places if not renames.explain(known, each.edit))

@@ -1,108 +1,126 @@
-"""Rules that follow a renamed name to its uses, into its other casings, and into longer names."""
+"""Follows a name that gave way to another. Where its definition was renamed, its uses are certain."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
-from rapidfuzz.distance import Postfix, Prefix
-
-from smol_lsp.inference.edits.scope import declares
-from smol_lsp.inference.edits.words import differences, split, whole_words
-
-_NAME = re.compile(r"[^\W\d]\w*")
-_PART = re.compile(r"[A-Z]+(?![^\W\dA-Z_])\d*|[A-Z]?[^\WA-Z_]+")
-_EDGE = r"(?:(?<![^\W_])|(?![^\W_])|(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]))"
-_NO_USE = r"""(?P<string>"(?:\\.|[^"\\])*"|(?<![&<])'(?:\\.|[^'\\])*'|`[^`]*`)|(?:^|\s)(?:#|//) .*"""
-_INTERPOLATED = re.compile(r"(?<=\{)[^{}]+(?=\})|(?<=\$)\w+")
-_SHORTEST_PART = 3
+from smol_lsp.inference.edit_query import NextEdit, WholeEdit
+from smol_lsp.inference.edits.examples import Example
+from smol_lsp.inference.edits.references import Symbol, is_member
+from smol_lsp.inference.edits.search import Found, Search
+from smol_lsp.inference.edits.words import swapped_names, whole_words
+from smol_lsp.inference.parsing.names import FILE, Name
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Rename:
-    kind: str
-    # The names' parts, in lower case.
-    old: tuple[str, ...]
-    new: tuple[str, ...]
-    # Between the new parts, where the name that is changed doesn't tell.
-    separator: str
-
-    @property
-    def needles(self) -> tuple[str, ...]:
-        return (max(self.old, key=len),)
-
-    def rewrite(self, line: str) -> str:
-        return self._pattern.sub(self._renamed, line)
-
-    @cached_property
-    def _pattern(self) -> re.Pattern[str]:
-        left, right = (r"(?<!\w)", r"(?!\w)") if self.kind == "casing" else (_EDGE, _EDGE)
-        old, new = ("[_-]?".join(parts) for parts in (self.old, self.new))
-        # A name that holds the old one and is renamed already stays as it is.
-        done = f"(?P<done>{new})|" if len(self.new) > len(self.old) else "(?P<done>(?!))|"
-        return re.compile(f"{left}(?i:{done}{old}){right}")
-
-    def _renamed(self, found: re.Match[str]) -> str:
-        text, line = found[0], found.string
-        if found["done"]:
-            return text
-        name = re.findall(r"\w*$", line[: found.start()])[0] + text + re.findall(r"^\w*", line[found.end() :])[0]
-        separator = next((mark for mark in "-_" if mark in name), "_" if name.isupper() else "")
-        if name.islower() and not separator:
-            separator = self.separator
-        if text.isupper() and len(text) > 1:
-            return separator.join(self.new).upper()
-        first, *others = self.new
-        first = first.capitalize() if text[0].isupper() else first
-        return separator.join([first, *(others if separator else map(str.capitalize, others))])
-
-
-@dataclass(frozen=True)
-class Uses:
-    """Leaves alone a member, a keyword argument, a string or a comment that has the variable's name."""
-
     old: str
     new: str
-    kind = "uses"
+    # Where the user has made it, and the newest example first.
+    made: dict[Name, Search] = field(default_factory=dict)
+    examples: list[Example] = field(default_factory=list)
 
-    @property
-    def needles(self) -> tuple[str, ...]:
-        return (self.old.lower(),)
+    def written_at(self, use: Name, file: Search) -> str:
+        """A shorthand keeps the half that isn't renamed."""
+        is_value = use.shorthand and any(not it.owner and it.is_meant_by(use, file) == "yes" for it in self._symbols)
+        key, value = (self.old, self.new) if is_value else (self.new, self.old)
+        return (use.shorthand or self.new).format(key=key, value=value)
 
-    def rewrite(self, line: str) -> str:
-        def renamed(found: re.Match[str]) -> str:
-            if found["name"]:
-                return self.new
-            return _INTERPOLATED.sub(lambda inner: self.rewrite(inner[0]), found[0]) if found["string"] else found[0]
+    def reason_for(self, use: Name, file: Search) -> str:
+        """Why this word may be the next to change. Empty where it is not."""
+        answers, names = {each: each.is_meant_by(use, file) for each in self._symbols}, file.names
+        if symbol := next((each for each in self.definitions if answers[each] == "yes"), None):
+            # An inner variable that has the new name would capture it.
+            inner = names.binding(use, [*symbol.definitions, *names.definitions(self.new)])
+            return "use" if inner in (None, symbol.binding) or is_member(use) or file is not symbol.file else ""
+        if any(answers[each] == "maybe" for each in self.definitions):
+            return "member"
+        may_define = not use.home or (self._is_novel and "import" not in use.marks)
+        if "yes" in answers.values():
+            return "same binding" if may_define else ""
+        changed = [each.name for each in self._independent]
+        is_alike = any(use.roles & name.roles and "key" not in use.roles - name.roles for name in changed)
+        is_one_thing = self._independent[0] in self.definitions and "import" not in changed[0].marks
+        may_spread = len(changed) > 1 or not (is_one_thing or (names.binding(use) or (FILE, 0))[0] != FILE)
+        return "same name" if is_alike and may_spread and (may_define or changed[0].home) else ""
 
-        name = whole_words(self.old)
-        return re.sub(rf"{_NO_USE}|[(,]\s*{name}=(?!=)|(?<!\.)\.{name}|(?P<name>{name})", renamed, line)
+    @cached_property
+    def _symbols(self) -> list[Symbol]:
+        """One for each binding, by its definition where that was changed."""
+        symbols: dict[object, Symbol] = {}
+        for name, file in sorted(self.made.items(), key=lambda each: not each[0].home):
+            renamed = [each for each, where in self.made.items() if each.home and where is file]
+            symbol = Symbol(name, file, [*file.names.definitions(self.old), *renamed])
+            symbols.setdefault((file, symbol.binding, symbol.owner, "keyword" in name.roles), symbol)
+        return list(symbols.values())
+
+    @cached_property
+    def _independent(self) -> list[Symbol]:
+        """An import, an override or a keyword had to change with its definition, so it shows no wider pattern."""
+        earlier = ((it, self._symbols[:at]) for at, it in enumerate(self._symbols))
+        return [it for it, others in earlier if all(each.is_meant_by(it.name, it.file) == "no" for each in others)]
+
+    @cached_property
+    def definitions(self) -> list[Symbol]:
+        """Those that were renamed."""
+        return [each for each in self._symbols if each.name.home and not self._has_a_rival(each)]
+
+    def _has_a_rival(self, symbol: Symbol) -> bool:
+        """To change a later assignment or a copy, or to take a name that the scope has already, is no rename."""
+        name, file = symbol.name, symbol.file
+        was = file.stripped[file.index_of(name.start)].replace(self.new, self.old) if name.home == FILE else None
+        old, new = (file.names.definitions(text) for text in (self.old, self.new))
+        rivals = [(symbol, it) for it in old if it.start < name.start or file.stripped[file.index_of(it.start)] == was]
+        rivals += [(Symbol(name, file, new), it) for it in new if it not in self.made]
+        return any(meant.is_meant_by(it, file) == "yes" for meant, it in rivals)
+
+    @cached_property
+    def _is_novel(self) -> bool:
+        names = (name for file in set(self.made.values()) for name in file.names.named(self.new))
+        return all(name in self.made for name in names if name.roles)
 
 
-@lru_cache(maxsize=256)
-def renamed_names(old: str, new: str) -> tuple[tuple[str, str], ...]:
-    """Each name that gave way to another."""
-    tokens = split(old.strip())
-    pairs = (("".join(tokens[each.start : each.end]), each.text) for each in differences(tokens, split(new.strip())))
-    return tuple(dict.fromkeys(pair for pair in pairs if all(map(_NAME.fullmatch, pair))))
+def renames_in(examples: Sequence[Example], files: dict[str, Search]) -> list[Rename]:
+    """`examples` are oldest first. A line that was changed again counts from each text that it had."""
+    lines: dict[object, list[Example]] = {}
+    for each in (each for each in examples if len(each.old) == len(each.new) == 1 and files[each.source].grammar):
+        lines[each.source, each.line, each.new] = [*lines.pop((each.source, each.line, each.old), []), each]
+    renames: dict[tuple[str, str], Rename] = {}
+    for example, last in ((each, versions[-1]) for versions in lines.values() for each in versions):
+        for old, new, column, is_swap in swapped_names(example.old[0], last.new[0]):
+            if (start := (file := files[last.source]).locate(last)) is not None:
+                name = file.names.at(start + column, start + column + len(new))
+                if name.roles and (is_swap or name.home):
+                    renames.setdefault((old, new), Rename(old, new)).made[name] = file
+                    renames[old, new].examples.insert(0, example)
+    return list(renames.values())
 
 
-def renames(old: str, new: str) -> Iterator[Rename | Uses]:
-    for old_name, new_name in renamed_names(old, new):
-        if declares(new, new_name):
-            yield Uses(old_name, new_name)
-        before, after = _parts(old_name), _parts(new_name)
-        if not (before and after) or before == after or len(old_name) < _SHORTEST_PART:
-            continue
-        separator = "_" if "_" in new_name else ""
-        yield Rename("casing", before, after, separator)
-        yield Rename("longer name", before, after, separator)
-        head = Prefix.similarity(before, after)
-        tail = Postfix.similarity(before[head:], after[head:])
-        changed = before[head : len(before) - tail], after[head : len(after) - tail]
-        if (head or tail) and all(changed) and len("".join(changed[0])) >= _SHORTEST_PART:
-            yield Rename("part of a name", *changed, separator)
+def explain(renames: Sequence[Rename], edit: WholeEdit | NextEdit) -> bool:
+    """Whether the edit does nothing but these renames."""
+    texts = ["\n".join(edit.old), "\n".join(edit.new)]
+    for each in (each for each in renames if each.old in texts[0] and each.new in texts[1]):
+        old, new = whole_words(each.old), whole_words(each.new)
+        # A shorthand that was written out is joined again.
+        texts = [re.sub(f"{old}(?:(?::| as| =) {old}|:)", each.old, re.sub(new, each.old, text)) for text in texts]
+    return texts[0] == texts[1]
 
 
-def _parts(name: str) -> tuple[str, ...]:
-    return tuple(part.lower() for part in _PART.findall(name))
+def follow(renames: Sequence[Rename], certain: set[str], file: Search) -> Iterator[Found]:
+    """A line gets all its certain changes at once, and the others one name at a time. `certain` has new names."""
+    uses = ((use, each) for each in renames if each.old in file.file.text for use in file.names.named(each.old))
+    lines: dict[tuple[int, object], list[tuple[Name, Rename, str]]] = {}
+    for use, rename in uses if file.grammar else ():
+        if kind := rename.reason_for(use, file):
+            group: object = rename.new in certain if kind == "use" else rename
+            lines.setdefault((file.index_of(use.start), group), []).append((use, rename, kind))
+    for (index, group), changes in sorted(lines.items(), key=lambda each: file.place(each[0][0])):
+        line = file.file.lines[index]
+        for use, rename, _ in sorted(changes, key=lambda each: -each[0].start):
+            start = use.start - file.starts[index]
+            # In Ruby, a shorthand has its colon already.
+            rest = line[start + len(use.text) :].removeprefix(":" * bool(use.shorthand))
+            line = line[:start] + rename.written_at(use, file) + rest
+        _, rename, kind = changes[0]
+        yield Found(kind, file, file.edit(index, 1, (line,)), rename.examples, is_certain=group is True)

@@ -3,9 +3,12 @@
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import NamedTuple
 
 from rapidfuzz.distance import Postfix, Prefix
+
+from smol_lsp.inference.edit_query import Lines
 
 _TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)
 _WORD = re.compile(r"\w")
@@ -52,6 +55,35 @@ def changed_span(old: str, new: str) -> tuple[int, int, str]:
     tail = Postfix.similarity(before[head:], after[head:])
     start = len("".join(before[:head]))
     return start, len("".join(before[: len(before) - tail])), "".join(after[head : len(after) - tail])
+
+
+@lru_cache(maxsize=1024)
+def swapped_names(old: str, new: str) -> list[tuple[str, str, int, bool]]:
+    """Each name that gave way to another, with its column, and False where it only got an alias, as in `a as b`."""
+    before, after, found = split(old), split(new), []
+    opcodes = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
+    for _, start, end, first, last in [("", 0, len(before), 0, len(after))] if shape(old) == shape(new) else opcodes:
+        is_alias = start == end > 0 and "".join(after[first : last - 1]) in (": ", " as ")
+        pairs = zip(range(start, end), range(first, last), strict=True) if end - start == last - first else ()
+        for i, j in [(start - 1, last - 1)] if is_alias else pairs:
+            if before[i] != after[j] and before[i].isidentifier() and after[j].isidentifier():
+                found.append((before[i], after[j], len("".join(after[:j])), not is_alias))
+    return found
+
+
+@lru_cache(maxsize=256)
+def changes_between(old: Lines, new: Lines) -> frozenset[tuple[str, str]]:
+    """Each text that went, with what came in its place."""
+    before, after = ("\n".join(line.strip() for line in lines) for lines in (old, new))
+    start, end, text = changed_span(before, after)
+    names = (each[:2] for each in swapped_names(before, after) if each[3])
+    return frozenset([(before[start:end].strip(), text.strip()), *names])
+
+
+# Nearly every line is as it was at the last search.
+@lru_cache(maxsize=4096)
+def shape(line: str) -> str:
+    return re.sub(r"\w+", "w", line)
 
 
 def balance(text: str) -> tuple[int, ...]:

@@ -10,6 +10,7 @@ from smol_lsp.inference.text.editor_closers import only_closers
 from smol_lsp.inference.text.indentation import TAB_WIDTH, indent_width, indentation
 from smol_lsp.inference.text.languages import COMMIT_MESSAGE
 from smol_lsp.inference.text.pairs import Role, can_be_closed
+from smol_lsp.inference.text.siblings import repeats_line_below
 from smol_lsp.inference.text.syntax import Syntax, is_closed_below, read_syntax
 
 
@@ -36,8 +37,8 @@ def would_steal_tab(cursor: Cursor) -> bool:
 
 
 def repeats_next_line(cursor: Cursor, text: str) -> bool:
-    line = (cursor.typed + text).split("\n")[0].rstrip()
-    return bool(cursor.below) and line == cursor.below[0].rstrip() and text.partition("\n")[0].strip() != ""
+    first = text.partition("\n")[0]
+    return bool(first.strip()) and repeats_line_below(cursor.typed + first, cursor.below, cursor.language.line_comment)
 
 
 def _in_the_files_indentation(cursor: Cursor, text: str) -> str:

@@ -8,7 +8,9 @@ from enum import Enum, auto
 from smol_lsp.inference.text.cursor import Cursor
 from smol_lsp.inference.text.editor_closers import only_closers
 from smol_lsp.inference.text.indentation import indent_width
+from smol_lsp.inference.text.mid_line import early_ends
 from smol_lsp.inference.text.pairs import Closing, Role, Stack
+from smol_lsp.inference.text.siblings import repeats_line_below
 from smol_lsp.inference.text.syntax import Syntax, end_tag_from_below, is_closed_below
 from smol_lsp.inference.text.unwanted import unwanted_from
 
@@ -52,6 +54,7 @@ def find_stop(cursor: Cursor, text: str, syntax: Syntax) -> Stop | None:
     if cursor.language.is_prose and not syntax.closers_ahead(0):
         stops += _end_of_sentence(text, syntax)
     stops += (Stop(index, Cause.MET_THE_TEXT) for index in _meetings(cursor, text, syntax))
+    stops += (Stop(index, Cause.END_OF_LINE) for index in early_ends(cursor, text, syntax))
     stops += _closers_from_rest(cursor, text, syntax)
     stops += _closers_from_below(cursor, text, syntax)
     stops += _loop(text)
@@ -154,7 +157,7 @@ def _end_of_block(cursor: Cursor, text: str, syntax: Syntax) -> list[Stop]:
                     return [Stop(kept, Cause.END_OF_BLOCK)]
         if not is_whole:
             break
-        if number and cursor.below and line.rstrip() == cursor.below[0].rstrip() and syntax.is_closed(kept):
+        if number and repeats_line_below(line, cursor.below, cursor.language.line_comment) and syntax.is_closed(kept):
             return [Stop(kept, Cause.MET_THE_TEXT)]
         if (first_turn := _end_of_first_turn(line, written, kept)) is not None:
             return [Stop(first_turn, Cause.REPETITION)]

@@ -11,12 +11,14 @@ from smol_lsp.inference.text.cursor import Cursor
 from smol_lsp.inference.text.cuts import is_word, may_cut, may_end_block, may_end_line
 from smol_lsp.inference.text.editor_closers import only_closers
 from smol_lsp.inference.text.filters import apply_filters
+from smol_lsp.inference.text.mid_line import as_an_item, is_a_rival
 from smol_lsp.inference.text.stops import Cause, Stop, find_stop
 from smol_lsp.inference.text.syntax import Syntax, read_syntax
 from smol_lsp.inference.text.unwanted import may_become_unwanted, starts_name_comment
 
 # The start of what may become a placeholder, an end tag, or the second turn of a loop.
 _UNDECIDED = re.compile(r"(?s)<[/A-Z]|(\S.{0,80}?)\s*\1\s*\1")
+_LAST_WORDS = re.compile(r"(?:[ \t]*\S++){0,3}\s*\Z")
 
 
 @dataclass(frozen=True)
@@ -85,12 +87,13 @@ def settled_text(cursor: Cursor, pieces: Sequence[Piece]) -> str:
         return ""
     text = suggestion.text
     line = cursor.typed + text
-    could_repeat_next_line = cursor.below and cursor.below[0].startswith(line)
+    could_repeat_next_line = any(other.startswith(line) for other in cursor.below)
     # A block's first line is judged as a whole.
     is_undecided = could_repeat_next_line or text.startswith("\n") or _UNDECIDED.search(text)
     if is_undecided or may_become_unwanted(cursor, line) or read_syntax(cursor, text).closings:
         return ""
-    return text
+    # The last few words may yet become a doubled key, a made-up value or a check that is turned off.
+    return _LAST_WORDS.sub("", text, count=1)
 
 
 def _verdict(reading: _Reading) -> Verdict:
@@ -105,8 +108,11 @@ def _verdict(reading: _Reading) -> Verdict:
     if not ends_line and starts_name_comment(cursor, (cursor.typed + text).rpartition("\n")[2]):
         return Verdict(is_final, None, "filtered")
     suggestion = apply_filters(cursor, shown, reading.syntax, ends_line)
-    ends_by_itself = is_whole and stop is not None and stop.cause in (Cause.END_OF_TEXT, Cause.MET_THE_TEXT)
-    if suggestion is None or (not ends_by_itself and _runs_into_rest(cursor, shown, suggestion)):
+    cause = stop.cause if is_whole and stop else None
+    if suggestion and _runs_into_rest(cursor, shown, suggestion, cause):
+        item = as_an_item(cursor, shown, reading.syntax)
+        suggestion, length = Suggestion(item) if item else None, len(item.rstrip(", "))
+    if suggestion is None:
         return Verdict(is_final, None, "filtered")
     # Filters may have left no more than one key would type.
     if reading.gate.threshold and len(suggestion.text + suggestion.closers) == 1:
@@ -133,6 +139,9 @@ def _why_nothing(reading: _Reading) -> Silence:
     return "low confidence" if written and reading.gate.is_too_unsure(len(written)) else "nothing"
 
 
-def _runs_into_rest(cursor: Cursor, shown: str, suggestion: Suggestion) -> bool:
-    """Whether the answer never met the user's code on this line, and would be glued to its first word."""
-    return not only_closers(cursor.rest) and suggestion.text == shown and is_word(cursor.rest[0])
+def _runs_into_rest(cursor: Cursor, shown: str, suggestion: Suggestion, cause: Cause | None) -> bool:
+    """Whether the answer never met the user's code on this line, and would be glued to it or be its rival."""
+    if only_closers(cursor.rest) or suggestion.text not in (shown, shown.rstrip()):
+        return False
+    is_glued = is_word(cursor.rest[0]) and cause is not Cause.END_OF_TEXT
+    return cause is not Cause.MET_THE_TEXT and (is_glued or is_a_rival(cursor, shown))

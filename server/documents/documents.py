@@ -13,7 +13,6 @@ from smol_lsp.server.history.history import History
 from smol_lsp.server.history.steps import Touched, changed_lines, touched_between, touched_by
 
 MOST_DOCUMENT_UNITS = 32 * 2**20
-MOST_COMPARED_UNITS = 2**18
 _CELL_SCHEME = "vscode-notebook-cell:"
 
 
@@ -97,7 +96,7 @@ class Documents:
         old = document.buffer
         new = document.buffer = TextBuffer(text, self.encoding) if len(text) <= MOST_DOCUMENT_UNITS else None
         document.is_too_large = new is None
-        if old is None or new is None or max(len(old), len(text)) > MOST_COMPARED_UNITS:
+        if old is None or new is None:
             self.history.forget(document.uri)
         elif self.history.is_on and (old_text := old.text(0, len(old))) != text:
             self._remember(document, touched_between(old, *changed_lines(old_text, text)))

@@ -1,8 +1,10 @@
 """The bounded parts of documents that a prompt may be made from."""
 
+import re
 from bisect import bisect_left
 
 from smol_lsp.inference.edit_query import OpenFile
+from smol_lsp.inference.text.languages import language_named
 from smol_lsp.server.documents.documents import Document
 from smol_lsp.server.documents.text_buffer import TextBuffer
 from smol_lsp.server.permission.secrets import holds_private_key
@@ -17,6 +19,8 @@ _EXCERPT = 24_576
 _MOST_EARLIER_CELLS = 200
 # Where next edits are looked for: on each side of the cursor, or of another file's last edit.
 SEARCH_REACH = 2**16
+_SEARCH_STEP = 2**13
+_TOP_LEVEL = re.compile(r"\n\n(?=[\w@])")
 
 
 def text_before(buffer: TextBuffer, offset: int, context_tokens: int | None) -> str:
@@ -43,12 +47,18 @@ def excerpt(document: Document) -> str:
     return document.excerpt[1]
 
 
-def searched_part(uri: str, buffer: TextBuffer, offset: int) -> OpenFile:
-    """Whole lines only."""
-    first_line, column = buffer.position(max(offset - SEARCH_REACH, 0))
+def searched_part(document: Document, offset: int) -> OpenFile:
+    """Whole lines only. Its start moves in steps, to a line with no indentation, so that it parses as a file does."""
+    buffer = document.buffer
+    assert buffer is not None
+    first = max(min(offset - SEARCH_REACH, len(buffer) - 2 * SEARCH_REACH), 0) // _SEARCH_STEP * _SEARCH_STEP
+    end = first + 2 * SEARCH_REACH + _SEARCH_STEP
+    first_line, column = buffer.position(max(first - _SEARCH_STEP, 0))
     first_line += column > 0
-    text = normalized(buffer.text(buffer.offset(first_line, 0), offset + SEARCH_REACH))
-    return OpenFile(uri, text.rpartition("\n")[0] if offset + SEARCH_REACH < len(buffer) else text, first_line)
+    text = normalized(buffer.text(buffer.offset(first_line, 0), end))
+    skipped = found.end() if first and (found := _TOP_LEVEL.search(text, 0, _SEARCH_STEP)) else 0
+    kept = text[skipped:].rpartition("\n")[0] if end < len(buffer) else text[skipped:]
+    return OpenFile(document.uri, kept, language_named(document.language), first_line + text.count("\n", 0, skipped))
 
 
 def earlier_cells(document: Document) -> str:

@@ -8,7 +8,9 @@ from smol_lsp.inference.edit_query import NextEdit
 from smol_lsp.server.history.declined import Declined
 from smol_lsp.server.history.steps import MOST_LINES, Step
 
-_REMEMBERED = 24
+# A rename is followed for as long as the edit to its definition is among these.
+_REMEMBERED = 200
+_SHOWN_TO_COMPLETIONS = 24
 _REMEMBERED_SECONDS = 600
 _REMEMBERED_DISMISSALS = 200
 # No person changes two places this soon after one another.
@@ -49,11 +51,8 @@ class History:
             self.discard(entry)
             if not self._entries:
                 self.declined.forget()
-        return [entry.joined for entry in self._entries if entry.joined.old != entry.joined.new]
-
-    @property
-    def was_pasted(self) -> bool:
-        return self.open is not None and self.open.joined is self.open.last and not self.open.last.is_key
+        steps = [entry.joined for entry in self._entries if entry.joined.old != entry.joined.new]
+        return steps if for_next_edit else steps[-_SHOWN_TO_COMPLETIONS:]
 
     def record(self, step: Step) -> None:
         entry = self.open

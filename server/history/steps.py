@@ -84,7 +84,7 @@ class Step:
         tail = Postfix.similarity(self.old[head:], self.new[head:])
         old, new = (lines[head : len(lines) - tail] for lines in (self.old, self.new))
         around = (self.above, *self.new, self.below)
-        return WholeEdit(self.uri, old, new, around[head], around[head + len(new) + 1])
+        return WholeEdit(self.uri, old, new, around[head], around[head + len(new) + 1], self.first_line + head)
 
 
 @dataclass(frozen=True)
@@ -116,9 +116,10 @@ def touched_by(edits: Sequence[Edit], buffer: TextBuffer) -> Touched | None:
 
 def changed_lines(old: str, new: str) -> tuple[int, int]:
     """How many lines are the same above the change, and below it. At least one of each text is left."""
-    old_lines, new_lines = normalized(old).split("\n"), normalized(new).split("\n")
-    above = Prefix.similarity(old_lines[:-1], new_lines[:-1])
-    return above, Postfix.similarity(old_lines[above + 1 :], new_lines[above + 1 :])
+    old, new = normalized(old), normalized(new)
+    head = Prefix.similarity(old, new)
+    tail = Postfix.similarity(old[head:], new[head:])
+    return old.count("\n", 0, head), old.count("\n", len(old) - tail)
 
 
 def touched_between(buffer: TextBuffer, lines_above: int, lines_below: int) -> Touched | None:

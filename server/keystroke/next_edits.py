@@ -27,8 +27,8 @@ class EditOutcome:
 @dataclass(eq=False)
 class _Offer:
     edit: NextEdit
-    # Said only by clients that don't tell of a dismissal.
-    was_shown: bool = False
+    # Only for clients that don't tell of a dismissal.
+    was_shown: bool
 
 
 class NextEdits:
@@ -38,12 +38,16 @@ class NextEdits:
         self._worker = worker
         self._why_not_ready = why_not_ready
         self._offer: _Offer | None = None
+        self._was_accepted = False
         self._job: Job[Any] | None = None
         # The document of the newest request, until that is overtaken.
         self._asking: Place | None = None
         self._reload_checks: set[asyncio.Task[None]] = set()
         # Whether the client can show an edit in another document.
         self.goes_elsewhere = False
+        self._tells_of_showing = False
+        # sidekick.nvim does, and tells of nothing else.
+        self._tells_of_focus = False
 
     def stop(self) -> None:
         self._asking = None
@@ -64,7 +68,8 @@ class NextEdits:
         if (entry := history.open) is None or entry.last.uri != document.uri:
             return False
         offer, self._offer = self._offer, None
-        if offer and _is_made_by(offer.edit, entry):
+        self._was_accepted = offer is not None and _is_made_by(offer.edit, entry)
+        if self._was_accepted:
             history.close()
             return True
         if offer and offer.was_shown and entry.joined is entry.last:
@@ -75,7 +80,11 @@ class NextEdits:
             check.add_done_callback(self._reload_checks.discard)
         return False
 
+    def focused(self) -> None:
+        self._tells_of_focus = True
+
     def shown(self) -> None:
+        self._tells_of_showing = True
         if self._offer:
             self._offer.was_shown = True
 
@@ -86,6 +95,9 @@ class NextEdits:
 
     async def suggest(self, place: Place) -> EditOutcome:
         self.stop()
+        # Such a client asks again with nothing changed only once the user has cleared what it showed.
+        if self._offer and self._offer.was_shown and self._tells_of_focus and not self._tells_of_showing:
+            self.dismissed()
         self._asking = place
         try:
             if (entry := self._typing()) and not place.invoked:
@@ -118,7 +130,8 @@ class NextEdits:
             return None
         if self._asking is not place:
             return None
-        self._offer = _Offer(answer.edit) if answer.edit else None
+        is_silent = not (self.goes_elsewhere or self._tells_of_showing)
+        self._offer = _Offer(answer.edit, was_shown=is_silent) if answer.edit else None
         if edit := answer.edit:
             # The next in a chain is worked out while the user looks at this one.
             following = Job(Priority.NEXT_EDIT, lambda engine, cancel: engine.edits.look_ahead(query, edit, cancel))
@@ -133,7 +146,8 @@ class NextEdits:
         if isinstance(query, Reason):
             return query
         typed, declined = None if place.invoked else self._typed(place), frozenset(self._history.declined_edits)
-        return replace(query, typed=typed, declined=declined, goes_elsewhere=self.goes_elsewhere)
+        query = replace(query, typed=typed, declined=declined, follows_an_accept=self._was_accepted)
+        return replace(query, goes_elsewhere=self.goes_elsewhere)
 
     def _typing(self) -> Entry | None:
         entry = self._history.open

@@ -91,8 +91,7 @@ def secret_free(text: str, has_bare_strings: bool) -> str:
     return "\n".join(line for line, is_secret in _marked(text, has_bare_strings) if not is_secret)
 
 
-@lru_cache(maxsize=16)
-def with_secret_lines_blank(text: str, has_bare_strings: bool) -> str:
+def secret_lines_blank(text: str, has_bare_strings: bool) -> str:
     """For text whose lines must keep their numbers."""
     return "\n".join("" if is_secret else line for line, is_secret in _marked(text, has_bare_strings))
 
@@ -110,6 +109,7 @@ def _marked(text: str, has_bare_strings: bool) -> Iterator[tuple[str, bool]]:
 
 # For open documents, whose text is the same from key to key.
 without_secret_values = lru_cache(maxsize=16)(secret_free)
+with_secret_lines_blank = lru_cache(maxsize=16)(secret_lines_blank)
 
 
 @lru_cache(maxsize=4096)

@@ -1,6 +1,7 @@
 """Typing in VS Code with the built extension."""
 
 import json
+from itertools import pairwise
 
 import pytest
 from editors.drivers import sample, vscode
@@ -161,7 +162,9 @@ def test_a_block_grows_while_the_user_pauses(code, request):
         return lengths[-1]
 
     until(length, len("".join(sample.BLOCK.split())))
-    assert len(set(lengths) - {0}) > 1 and lengths == sorted(lengths)
+    # VS Code draws the later lines afresh when they change, so one look may find only the first.
+    steady = [length for length, following in pairwise(lengths) if length == following]
+    assert len(set(lengths) - {0}) > 1 and steady == sorted(steady), lengths
     code.press("Tab")
     until(path.read_text, lambda text: text.endswith("    " + sample.BLOCK))
 

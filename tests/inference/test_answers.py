@@ -205,5 +205,5 @@ def test_streamed_text_is_never_taken_back(before, after, written, block):
 
 
 def test_text_streams_before_the_answer_is_final():
-    pieces = [Piece(text, 1) for text in ("first", " + ", "sec")]
-    assert settled_text(read_cursor(query_at("x = ‸")), pieces) == "first +"
+    pieces = [Piece(text, 1) for text in ("first", " + ", "second", " + ", "thi")]
+    assert settled_text(read_cursor(query_at("x = ‸")), pieces) == "first"

@@ -14,6 +14,8 @@ from support.editor import PATIENCE_SECONDS, folders, in_process
 
 REQUEST = "textDocument/copilotInlineEdit"
 OURS = {"experimental": {"smol": {"nextEdits": True}}}
+# A use that was changed leaves nothing broken, so the model has a say in what follows it.
+SWAP = "def area(height):\n    look(count‸)\n    check(count)\n    log('é😀', count)\n    return count * height\n"
 CODE = "def area(count‸, height):\n    check(count)\n    log('é😀', count)\n    return count * height\n"
 
 
@@ -69,6 +71,12 @@ def renamed(editor, model):
     return editor
 
 
+@pytest.fixture
+def swapped(editor, model):
+    rename(editor.start({"debounceMs": 1}, capabilities=OURS).ready(SWAP))
+    return editor
+
+
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32"])
 def test_a_typed_rename_is_followed_to_each_use(editor, model, encoding, line_end):
@@ -103,23 +111,16 @@ def test_lines_are_deleted_and_added_up_to_the_last(editor, model, monkeypatch, 
     assert editor.text == "".join(block + new for block in blocks)[:-1] + ending
 
 
-def test_the_model_judges_a_diff_and_can_refuse(renamed, model):
+def test_the_model_judges_a_diff_and_can_refuse(swapped, model):
     model.probability = 0.001
-    assert ask(renamed) == [] and why(renamed) == "low confidence"
-    history = "@@\n-def area(count, height):\n+def area(width, height):\n"
-    assert model.scored[0] == history + "@@\n def area(width, height):\n-    check(count)\n+    check(width)\n"
+    assert ask(swapped) == [] and why(swapped) == "low confidence"
+    history = "@@\n-    look(count)\n+    look(width)\n"
+    assert model.scored[0] == history + "@@\n     look(width)\n-    check(count)\n+    check(width)\n"
 
 
-def test_the_model_is_not_asked_where_no_answer_could_stop_the_offer(editor, model):
-    blocks = [f"def {name}():\n    job = load('{name}')\n" for name in "abcd"]
-    line = "    print('debugging', job)\n"
-    editor.start().ready("".join(block + line for block in blocks) + "‸")
-    for number in range(3):
-        start = len("".join(blocks[: number + 1]))
-        editor.edit(start, start + len(line), "")
-        editor.cursor = start
-    accept(editor)
-    assert editor.text == "".join(blocks) and model.scored == []
+def test_the_model_is_not_asked_about_a_certain_edit(renamed, model):
+    accept(renamed)
+    assert model.scored == [] and renamed.call("smol/explain")["nextEdit"]["confidence"] == 1
 
 
 def test_a_half_typed_name_waits_until_it_is_whole_or_left(editor, model):
@@ -147,6 +148,22 @@ def test_nor_does_one_that_a_copilot_client_showed_and_the_user_passed_over(rena
     assert 1 not in lines_offered(renamed)
 
 
+@pytest.mark.parametrize("is_changed", [True, False])
+def test_nor_does_one_that_sidekick_cleared_without_a_word(editor, model, is_changed):
+    rename(editor.start().ready(CODE))
+    editor.notify("textDocument/didFocus", {"textDocument": {"uri": editor.uri}})
+    assert lines_offered(editor) == [1]
+    if is_changed:
+        editor.edit(len(editor.text), len(editor.text), "\n")
+    assert 1 not in lines_offered(editor)
+
+
+def test_a_long_document_that_is_sent_whole_gets_next_edits(editor, model):
+    editor.start().ready(CODE + "pass\n" * 60_000)
+    editor.set_text(editor.uri, editor.text.replace("count", "width", 1))
+    assert lines_offered(editor) == [1]
+
+
 def test_an_undone_edit_is_not_offered_again_nor_learnt_backwards(renamed):
     start = accept(renamed)
     renamed.edit(start, start + 5, "count")
@@ -155,19 +172,19 @@ def test_an_undone_edit_is_not_offered_again_nor_learnt_backwards(renamed):
     assert ask(renamed) == [] and "check(count)" in renamed.text
 
 
-def test_a_key_ends_the_request_at_once(renamed, model):
+def test_a_key_ends_the_request_at_once(swapped, model):
     model.may_step.clear()
     model.started.clear()
-    request = start_asking(renamed, context={"triggerKind": 1})
+    request = start_asking(swapped, context={"triggerKind": 1})
     assert model.started.wait(60)
-    renamed.edit(0, 0, "\n\n")
-    assert renamed.reply(request)["result"] == {"edits": []}
+    swapped.edit(0, 0, "\n\n")
+    assert swapped.reply(request)["result"] == {"edits": []}
     model.may_step.set()
-    assert lines_offered(renamed) == [3]
+    assert lines_offered(swapped) == [4]
 
 
 def test_a_completion_goes_first_and_the_edit_still_comes(editor, model):
-    editor.start({"debounceMs": 1}).ready(CODE)
+    editor.start({"debounceMs": 1}).ready(SWAP)
     rename(editor)
     model.may_step.clear()
     model.script = ", depth"
@@ -184,7 +201,7 @@ def test_a_completion_goes_first_and_the_edit_still_comes(editor, model):
 @pytest.fixture
 def speculation(editor, model):
     """A rename is pasted, and the model is stuck on the completion there. Gives that job."""
-    editor.start().ready(CODE)
+    editor.start().ready(SWAP)
     model.script = ", depth"
     model.may_step.clear()
     editor.edit(editor.cursor - len("count"), editor.cursor, "width")
@@ -215,13 +232,13 @@ def test_a_request_that_joined_the_speculation_does_not_wait(editor, model, spec
     assert editor.reply(completion)["result"] is not None and editor.reply(edit)["result"]["edits"]
 
 
-def test_the_next_in_a_chain_is_scored_before_it_is_asked_for(renamed, model):
-    (edit,) = ask(renamed)
-    renamed.call("smol/idle")
+def test_the_next_in_a_chain_is_scored_before_it_is_asked_for(swapped, model):
+    (edit,) = ask(swapped)
+    swapped.call("smol/idle")
     assert "+    log('é😀', width)" in model.scored[-1]
     model.probability = 0
-    renamed.edit(*span(renamed, edit), edit["text"])
-    assert lines_offered(renamed) == [2]
+    swapped.edit(*span(swapped, edit), edit["text"])
+    assert lines_offered(swapped) == [3]
 
 
 @pytest.mark.parametrize(
@@ -277,7 +294,7 @@ def test_another_file_is_left_alone(two_files, model, tmp_path, reason):
 
 
 def test_a_file_that_is_excluded_while_the_model_runs_gets_no_edit(editor, model, tmp_path):
-    editor.start({"debounceMs": 1}, workspaceFolders=folders(tmp_path)).ready(CODE, uri=(tmp_path / "a.py").as_uri())
+    editor.start({"debounceMs": 1}, workspaceFolders=folders(tmp_path)).ready(SWAP, uri=(tmp_path / "a.py").as_uri())
     rename(editor)
     model.may_step.clear()
     request = start_asking(editor)
@@ -307,10 +324,11 @@ def test_deleted_text_is_remembered_only_with_next_edits(editor, model, next_edi
 
 
 def test_a_deleted_secret_enters_no_prompt(editor, model):
-    editor.start().ready("password = 'canary'\n\n" + CODE)
+    editor.start().ready("password = 'canary'\n\n" + SWAP)
     editor.edit(11, 19, "ask()")
     rename(editor)
-    assert ask(editor) and not any("canary" in prompt for prompt in model.scored)
+    ask(editor)
+    assert model.scored and not any("canary" in prompt for prompt in model.scored)
 
 
 @pytest.mark.parametrize("is_reloaded", [True, False])
@@ -343,7 +361,7 @@ def test_completion_keeps_its_cache_and_its_idle_work(tiny_model, monkeypatch):
 
     monkeypatch.setattr(Planner, "grow", interrupted_once)
     with in_process() as editor:
-        rename(editor.start({"model": tiny_model, "debounceMs": 1}).ready(CODE))
+        rename(editor.start({"model": tiny_model, "debounceMs": 1}).ready(SWAP))
         editor.ask()
         while not grown:
             editor.why()

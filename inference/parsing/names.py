@@ -1,0 +1,142 @@
+"""What a word is, where it is bound, and whose call it is in. docs/development.md lists the queries' captures."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from smol_lsp.inference.parsing.tree import Match, Tree
+
+Span = tuple[int, int]
+FILE: Span = (-1, -1)
+LEXICAL = {"variable", "method"}
+_ROLES = {*LEXICAL, "member", "keyword", "key", "none"}
+# These captures tell of another in their pattern.
+_BESIDE = {"receiver", "after", "class.name", "class.base"}
+_SELF = {"", "self", "this", "cls", "Self", "super", "base"}
+_WORD = re.compile(r"\w+(?:-\w+)*")
+
+
+@dataclass(eq=False)
+class Name:
+    text: str
+    start: int
+    roles: set[str] = field(default_factory=set)
+    # The captures on it, and on what lies between it and its scope.
+    marks: Match = field(default_factory=dict)
+    # The scopes that it sees, innermost first, with their captures.
+    scopes: dict[Span, Match] = field(default_factory=dict)
+    # The scope in which it defines the name, if it does.
+    home: Span | None = None
+    # In a language where a field and a method may share a name.
+    is_field: bool = False
+    # Such as `$` or `?`.
+    sigil: str = ""
+    # For a word that is both a key and its value, how the two are written apart.
+    shorthand: str = ""
+
+
+@dataclass(frozen=True)
+class Call:
+    callee: Name
+    span: Span
+    items: list[Span]
+    is_signature: bool
+
+
+class Names:
+    def __init__(self, tree: Tree) -> None:
+        self.tree, self.at, self.named = tree, cache(self._at), cache(self._named)
+        self.definitions = cache(lambda text: [each for each in self.named(text) if each.home])
+
+    def within(self, start: int, end: int) -> list[Name]:
+        return [self.at(*found.span()) for found in re.compile(r"\w+").finditer(self.tree.text, start, end)]
+
+    def binding(self, name: Name, definitions: Sequence[Name] | None = None) -> tuple[Span, int] | None:
+        """Its scope, and where its definition starts if a later one can shadow that. None where it is unbound."""
+        known = self.definitions(name.text) if definitions is None else definitions
+        known, weak = [each for each in known if each.home in name.scopes and _is_visible(each, name)], None
+        for scope, captures in name.scopes.items():
+            here = [each for each in known if each.home == scope]
+            marks = {mark for each in here for mark in each.marks}
+            if "global" in marks:
+                return FILE, 0
+            if "nonlocal" in marks:
+                continue
+            if any("weak" not in each.marks for each in here):
+                return scope, max(each.start for each in here) * ("shadows" in marks)
+            # Such an assignment makes a variable only where no scope further out has one.
+            weak = (scope, 0) if here else weak
+            known = [each for each in known if not ("sealed" in captures and "method" not in each.roles)]
+        return weak
+
+    def owners(self, name: Name) -> list[str]:
+        """Words that may name its class or module: first its receiver or the class that it is in."""
+        nodes = name.marks.get("receiver", []) if "member" in name.roles else []
+        if "import" in name.marks:
+            return _WORD.findall(self.tree.text_of(*nodes))
+        bare = re.sub(r"(?s)[(<{\[].*[)>}\]]", lambda inside: " " * len(inside[0]), self.tree.text_of(*nodes))
+        if (last := re.search(r"(\w+)\W*$", bare)) is None or last[1] in _SELF:
+            around = next((each for each in name.scopes.values() if "class" in each), {})
+            return _WORD.findall(self.tree.text_of(*around.get("class.name", []), *around.get("class.base", [])))
+        receiver, words = self.at(*(nodes[0].start_byte + at for at in last.span(1))), [last[1]]
+        # A type stands beside the definition, as in `a: Mail`, `Mail a` and `a = Mail()`.
+        for each in self.definitions(receiver.text):
+            if each.roles & receiver.roles and self.binding(each) == self.binding(receiver):
+                before = re.split(r"[\n,(;{]", self.tree.text[max(each.start - 80, 0) : each.start])[-1]
+                words += _WORD.findall(before + re.split(r"[\n,();{]", self.tree.text[each.start :][:200])[0])
+        return words
+
+    def calls(self, start: int, end: int) -> Iterator[Call]:
+        """The calls and signatures that touch the span, innermost first."""
+        matches = (match for _, match in self.tree.matches(start, end) if "callee" in match)
+        lists = [(match, (match.get("parameters") or match["arguments"])[0]) for match in matches]
+        for match, node in sorted(lists, key=lambda each: each[1].end_byte - each[1].start_byte):
+            items = [each.byte_range for each in node.named_children if "comment" not in each.type]
+            for callee in self.within(*match["callee"][0].byte_range)[:1]:
+                yield Call(callee, node.byte_range, items, "parameters" in match)
+
+    def _named(self, text: str) -> list[Name]:
+        found = re.finditer(rf"{re.escape(text)}(?<!\w{re.escape(text)})(?!\w)", self.tree.text)
+        return [self.at(*each.span()) for each in found]
+
+    def _at(self, start: int, end: int) -> Name:
+        name, text, around = Name(self.tree.text[start:end], start), self.tree.text, dict[Span, Match]()
+        for pattern, match in self.tree.matches(start, end):
+            for capture, node in ((capture, nodes[0]) for capture, nodes in match.items() if capture not in _BESIDE):
+                if not node.start_byte <= start < node.end_byte:
+                    continue
+                marks = {key: nodes for key, nodes in match.items() if node in nodes or key in _BESIDE}
+                around.setdefault(node.byte_range, {}).update(marks)
+                if capture in _ROLES:
+                    settings, before = self.tree.grammar[1].pattern_settings(pattern), text[node.start_byte : start]
+                    is_code = "after" not in settings or re.search(f"{settings['after']}$", before)
+                    name.roles, name.shorthand = (
+                        (_ROLES - {"none"}) & marks.keys() if is_code else set(),
+                        settings.get("shorthand") or "",
+                    )
+                    name.sigil = "" if settings else before + text[end : node.end_byte]
+        _place(name, sorted(around.items(), key=lambda each: each[0][1] - each[0][0]))
+        name.is_field = "field" in name.marks and not text.startswith(("(", "::<"), end)
+        return name
+
+
+def _place(name: Name, around: list[tuple[Span, Match]]) -> None:
+    is_outside = False
+    for span, marks in around:
+        is_scope = bool(marks.keys() & {"scope", "function", "class"}) and "transparent" not in marks
+        if is_scope and not is_outside:
+            name.scopes[span] = marks
+        name.marks = name.marks if name.scopes else marks | name.marks
+        is_outside = "outer" in marks or (is_outside and not is_scope)
+    name.scopes[FILE] = {"shared": []} if any("shared" in marks for _, marks in around) else {}
+    if "define" in name.marks and "assigned" not in name.marks:
+        homes = (span for span, marks in name.scopes.items() if "hoisted" not in name.marks or "scope" not in marks)
+        name.home = FILE if "toplevel" in name.marks and "local" not in name.marks else next(homes)
+
+
+def _is_visible(definition: Name, use: Name) -> bool:
+    after, home = definition.marks.get("after"), definition.home or FILE
+    is_hidden = "hidden" in use.scopes[home] and home != next(iter(use.scopes))
+    is_alike = definition.sigil == use.sigil and bool(definition.roles & use.roles & LEXICAL)
+    return is_alike and not is_hidden and (definition is use or not after or after[0].end_byte <= use.start)

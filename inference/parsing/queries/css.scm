@@ -1,0 +1,3 @@
+; grammar: css.language
+
+(declaration (property_name) @entry.key) @entry

@@ -1,0 +1,3 @@
+; grammar: html.language
+
+(attribute (attribute_name) @entry.key) @entry

@@ -1,0 +1,2 @@
+; grammar: javascript.language
+; inherits: _script _jsx javascript

@@ -1,0 +1,3 @@
+; grammar: json.language
+
+(pair key: (_) @entry.key) @entry

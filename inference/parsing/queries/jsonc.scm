@@ -1,0 +1,2 @@
+; grammar: json.language
+; inherits: json

@@ -1,0 +1,2 @@
+; grammar: typescript.language_typescript
+; inherits: _script _types

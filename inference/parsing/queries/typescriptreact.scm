@@ -1,0 +1,2 @@
+; grammar: typescript.language_tsx
+; inherits: _script _types _jsx
