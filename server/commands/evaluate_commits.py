@@ -40,6 +40,7 @@ _EDIT_COLUMNS = {
     "made": ("made", "{:.1%}"),
     "shown": ("shown", "{}"),
     "right": ("right", "{:.1%}"),
+    "firstRight": ("first of a chain", "{:.1%}"),
     "afterPauseMs": ("after a pause, ms", "{:.0f}"),
     "inChainMs": ("in a chain, ms", "{:.0f}"),
 }

@@ -148,12 +148,16 @@ def summarize_edits(commits: Sequence[ReplayedCommit]) -> dict[str, float | None
         waits = [1000 * each.seconds for each in offered if each.moment == moment]
         return median(waits) if waits else None
 
+    def share_right(offers: Sequence[Offered]) -> float:
+        return sum(each.is_right for each in offers) / len(offers) if offers else 0.0
+
     return {
         "commits": len(commits),
         "hunks": hunks,
         "made": sum(commit.made for commit in commits) / hunks if hunks else 0.0,
         "shown": len(offered),
-        "right": sum(each.is_right for each in offered) / len(offered) if offered else 0.0,
+        "right": share_right(offered),
+        "firstRight": share_right([each for each in offered if each.moment != "chain"]),
         "afterPauseMs": median_wait("pause"),
         "inChainMs": median_wait("chain"),
     }
