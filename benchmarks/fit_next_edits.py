@@ -1,7 +1,7 @@
 """Fits the numbers in inference/edits/weights.toml on the commits of some git repositories.
 
 python benchmarks/fit_next_edits.py gather REPO... --since 2021-01-01 --hunks 4500 > PROPOSALS
-python benchmarks/fit_next_edits.py fit PROPOSALS... > weights.toml
+python benchmarks/fit_next_edits.py fit PROPOSALS... > FILE && mv FILE inference/edits/weights.toml
 
 `gather` follows the current numbers, so after a large change to the rules, gather and fit twice.
 """
@@ -26,6 +26,7 @@ from smol_lsp.inference.edits.features import features
 from smol_lsp.inference.edits.finder import EditFinder, best_of
 from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.query import ModelConfig
+from smol_lsp.inference.text.languages import Language
 from smol_lsp.models.catalog import DEFAULT_MODEL
 from smol_lsp.server.documents.documents import Place
 from smol_lsp.server.measure.changes import Change
@@ -39,6 +40,8 @@ Row = dict[str, Any]
 # People don't always work from the top down, so this share of files is begun at a random hunk.
 _SHARE_BEGUN_ANYWHERE = 1 / 3
 _SHARE_MADE_BY_LINE = 1 / 2
+# These stand in for the languages that have no grammar.
+_SHARE_UNPARSED = 1 / 6
 # The model is the slow part. It scores this many of a commit's proposals, of those where its word could matter.
 _SCORED_A_COMMIT = 8
 _SCORED_LOG_ODDS = (-1.3, 2.5)
@@ -75,7 +78,8 @@ def main() -> None:
 
 
 async def write_rows(change: Change, finder: EditFinder) -> None:
-    rows = [row async for row in Gathering(change, finder).rows()]
+    is_parsed = random.Random(f"parse {change.commit.id}").random() >= _SHARE_UNPARSED
+    rows = [row async for row in Gathering(change, finder, is_parsed).rows()]
     unsure = [row for row in rows if _SCORED_LOG_ODDS[0] < row["log odds"] < _SCORED_LOG_ODDS[1]]
     for row in random.Random(change.commit.id).sample(unsure, min(len(unsure), _SCORED_A_COMMIT)):
         row["probability"] = finder.score(row["question"], CancelFlag())
@@ -86,8 +90,8 @@ async def write_rows(change: Change, finder: EditFinder) -> None:
 class Gathering:
     """Makes one commit's hunks, takes what is right of what would show without the model, and dismisses the rest."""
 
-    def __init__(self, change: Change, finder: EditFinder) -> None:
-        self._name, self._finder = change.commit.id, finder
+    def __init__(self, change: Change, finder: EditFinder, is_parsed: bool) -> None:
+        self._name, self._finder, self._is_parsed = change.commit.id, finder, is_parsed
         self._files = {f"file:///project/{file.path}": PendingFile(file) for file in change.files}
         self._workspace = Workspace(folders=[PurePath("/project")])
         self._workspace.configure(Settings(project_context="open"))
@@ -125,7 +129,9 @@ class Gathering:
         query = await self._workspace.edit_query(Place(document, offset, offset))
         if not (isinstance(query, EditQuery) and query.edits):
             return None
-        return replace(query, declined=frozenset(self._declined), follows_an_accept=follows_an_accept)
+        unparsed = (replace(file, language=_without_grammar(file.language)) for file in query.files)
+        files = query.files if self._is_parsed else tuple(unparsed)
+        return replace(query, files=files, declined=frozenset(self._declined), follows_an_accept=follows_an_accept)
 
     def _judged(self, query: EditQuery) -> tuple[list[Row], NextEdit | None]:
         """A row for each of the best proposals, and the edit that was accepted."""
@@ -149,6 +155,10 @@ class Gathering:
         hunk, lines = step
         hunk.lines = lines
         return rows, edit
+
+
+def _without_grammar(language: Language) -> Language:
+    return replace(language, id="", lexer=language.lexer or language.id)
 
 
 def fit(rows: Sequence[Row]) -> AcceptanceModel:

@@ -36,6 +36,7 @@ def features(proposal: Proposal, query: EditQuery, count: int) -> dict[str, floa
     lost = set(filter(str.isidentifier, exchanged[0]))
     return {kind: float(kind in proposal.kinds) for kind in KINDS} | {
         "always": 1,
+        "no parse": proposal.file.grammar is None,
         "examples": log(len(examples)),
         "an example was a whole edit": any(each.is_whole for each in examples),
         "an example only renames": any(shape("".join(it.old)) == shape("".join(it.new)) for it in examples),

@@ -9,6 +9,7 @@ from smol_lsp.inference.edit_query import EditQuery, NextEdit
 from smol_lsp.inference.edits import arguments, renames
 from smol_lsp.inference.edits.examples import Example, examples_in, still_meant
 from smol_lsp.inference.edits.guard import Guard, is_a_pattern, is_safe
+from smol_lsp.inference.edits.references import is_own_definition
 from smol_lsp.inference.edits.resemblance import Rule, rules
 from smol_lsp.inference.edits.search import Found, Search
 from smol_lsp.inference.parsing.names import Names
@@ -65,7 +66,7 @@ def _places(query: EditQuery, ages: dict[Example, int], files: dict[str, Search]
     recent = still_meant(query.edits, {source: each.file.text for source, each in files.items()})[:_MOST_EXAMPLES]
     known = renames.renames_in(list(ages), files)
     followed = [each for each in known if min(map(ages.__getitem__, each.examples)) < _RENAMES_FOLLOWED]
-    renamed = [each for each in followed if each.definitions]
+    renamed = [each for each in followed if any(map(is_own_definition, each.definitions))]
     # Where a definition was rewritten as well, its uses may need more than the new name.
     edits = ((each, query.edits[-1 - ages[example]]) for each in renamed for example in each.examples)
     certain = {each.new for each, edit in edits if renames.explain(renamed, edit)}

@@ -62,7 +62,10 @@ class Symbol:
             return "yes"
         others = (Symbol(each, where, ()) for where in {file, self.file} for each in where.names.definitions(use.text))
         is_ambiguous = any(other.owner not in ("", self.owner) for other in others)
-        is_module = any("import" in each.marks for word in owners[:1] for each in file.names.definitions(word))
+        # A variable that is imported, or that the file never defines, is most often a module.
+        receivers = [each for word in owners[:1] for each in file.names.named(word) if each.roles]
+        is_unbound = bool(receivers) and all(each.roles == {"variable"} and not each.home for each in receivers)
+        is_module = is_unbound or any("import" in each.marks and each.home for each in receivers)
         return "maybe" if has_receiver and not (is_ambiguous or is_module) else "no"
 
     def _is_passed_to(self, calls: list[Call], file: Search) -> bool:
@@ -77,6 +80,11 @@ class Symbol:
             if is_field or any(callee.text == "cls" or each.is_meant_by(callee, file) != "no" for each in named):
                 return True
         return False
+
+
+def is_own_definition(symbol: Symbol) -> bool:
+    """To import another name may be to import another thing."""
+    return not ("import" in symbol.name.marks and "member" in symbol.name.roles)
 
 
 def is_member(name: Name) -> bool:

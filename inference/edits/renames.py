@@ -122,5 +122,5 @@ def follow(renames: Sequence[Rename], certain: set[str], file: Search) -> Iterat
             # In Ruby, a shorthand has its colon already.
             rest = line[start + len(use.text) :].removeprefix(":" * bool(use.shorthand))
             line = line[:start] + rename.written_at(use, file) + rest
-        _, rename, kind = changes[0]
-        yield Found(kind, file, file.edit(index, 1, (line,)), rename.examples, is_certain=group is True)
+        (_, rename, kind), defines = changes[0], any(use.home for use, *_ in changes)
+        yield Found(kind, file, file.edit(index, 1, (line,)), rename.examples, group is True, defines)

@@ -103,3 +103,4 @@ class Found:
     edit: NextEdit
     examples: Sequence[Example]
     is_certain: bool = False
+    renames_a_definition: bool = False

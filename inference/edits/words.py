@@ -66,7 +66,11 @@ def swapped_names(old: str, new: str) -> list[tuple[str, str, int, bool]]:
         is_alias = start == end > 0 and "".join(after[first : last - 1]) in (": ", " as ")
         pairs = zip(range(start, end), range(first, last), strict=True) if end - start == last - first else ()
         for i, j in [(start - 1, last - 1)] if is_alias else pairs:
-            if before[i] != after[j] and before[i].isidentifier() and after[j].isidentifier():
+            # Names that only changed places, as in a list that was sorted, gave way to nothing.
+            is_moved = after.count(before[i]) >= before.count(before[i]) or after.count(after[j]) <= before.count(
+                after[j]
+            )
+            if before[i].isidentifier() and after[j].isidentifier() and (is_alias or not is_moved):
                 found.append((before[i], after[j], len("".join(after[:j])), not is_alias))
     return found
 

@@ -61,10 +61,30 @@ def test_the_model_has_no_say_in_a_use():
         pytest.param("def f():\n    a = 0\n    a = g(a)\n    return a\n", "a = g", "b = g", id="a later assignment"),
         pytest.param("A = 1\nA = 1\nprint(A)\n", "A", "B", id="a copy"),
         pytest.param("def f(a):\n    return [a for b in c]\n", "(a)", "(b)", id="captured by an inner name"),
+        pytest.param("def f(a, b):\n    return a - b\n", "a, b", "b, a", id="parameters change places"),
+        pytest.param("from m import b, a\na(b)\n", "b, a", "a, b", id="imports are sorted"),
+        pytest.param("import os\nos.abort()\n", "os", "sys", id="another module"),
+        pytest.param("from m import warn\nwarn()\n", "warn", "fail", id="another import"),
     ],
 )
 def test_what_is_no_certain_rename(text, old, new):
     assert certain(Project({"a.py": text}).edit(old, new)) == []
+
+
+def test_names_that_change_places_teach_nothing_of_their_uses():
+    text = "use m::{bail, Context, Result};\nfn f() -> Result<()> {\n    bail!();\n}\n"
+    assert Project({"a.rs": text}).edit("bail, Context, Result", "Context, Result, bail").proposals() == []
+
+
+def test_the_original_of_a_renamed_copy_keeps_its_name():
+    text = "def test_a():\n    pass\n\n\n"
+    assert Project({"a.py": text * 2}).replace("a.py", len(text) + 9, len(text) + 10, "b").proposals() == []
+
+
+def test_the_old_name_may_be_defined_anew():
+    project = Project({"a.py": "def old():\n    pass\n\n\nprint(old)\n"}).edit("old", "new")
+    texts = project.edit("print(old)\n", "print(old)\n\n\ndef old():\n    warn()\n").take_all()
+    assert "def old():\n    warn()\n" in texts["a.py"]
 
 
 def test_a_name_that_was_typed_in_two_goes():

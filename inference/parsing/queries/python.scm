@@ -56,7 +56,7 @@
 (global_statement (identifier) @define @global)
 (nonlocal_statement (identifier) @define @nonlocal)
 [(import_statement) (import_from_statement)] @import
-(import_statement name: (dotted_name . (identifier) @define))
+(import_statement name: (dotted_name . (identifier) @variable @member @define))
 (import_from_statement name: (dotted_name (identifier) @define))
 (aliased_import alias: (_) @define)
 

@@ -25,6 +25,7 @@
 (token_tree (_) @receiver . ["." "::"] . (identifier) @member)
 (token_tree "." . (identifier) @field)
 (token_tree "{" (identifier) @member @key @field . ":")
+(attribute [(identifier) @none (token_tree ["(" ","] . (identifier) @none)])
 ((token_tree (string_literal) @variable) (#set! after "(?<![{])[{]"))
 
 [(function_item) (function_signature_item) (closure_expression)] @function
@@ -80,3 +81,4 @@
 (field_declaration name: (_) @entry.key) @entry
 (enum_variant name: (_) @entry.key) @entry
 (match_arm pattern: (_) @entry.key) @entry
+(use_list (identifier) @entry.key @entry)
