@@ -47,9 +47,9 @@ _SCORED_A_COMMIT = 8
 _SCORED_LOG_ODDS = (-1.3, 2.5)
 # A commit with more right proposals than this counts as if it had this many.
 _FULL_COMMIT = 6
-# These were chosen with each tuning project held out in turn.
-_HIDDEN_UNITS = 8
-_PENALTY = 70.0
+# These were chosen with a third of the projects held out in turn.
+_HIDDEN_UNITS = 16
+_PENALTY = 100.0
 _STEPS = 400
 _LEARNING_RATE = 0.03
 _NEWTON_STEPS = 12

@@ -11,7 +11,6 @@ from rapidfuzz import fuzz
 from smol_lsp.inference.edit_query import EditQuery, Lines
 from smol_lsp.inference.edits.proposals import Proposal
 from smol_lsp.inference.edits.words import changed_span, shape, split, swapped_names, whole_words
-from smol_lsp.inference.text.siblings import COMMENT_LINE
 
 KINDS = (
     *("use", "member", "same binding", "same name", "parameter", "argument"),
@@ -22,17 +21,15 @@ KINDS = (
 def features(proposal: Proposal, query: EditQuery, count: int) -> dict[str, float]:
     """`count` is the number of proposals."""
     edit, file, (side, distance), examples = proposal.edit, proposal.file.file, proposal.place, proposal.examples
-    ages, edits, index = set(examples.values()), query.edits[:-25:-1], edit.line - file.first_line
+    ages, edits = set(examples.values()), query.edits[:-25:-1]
     old, new, line = "\n".join(edit.old).strip(), "\n".join(edit.new).strip(), [*edit.old, edit.anchor][0].strip()
     names, (start, end, come) = swapped_names(old, new), changed_span(old, new)
     gone, come = names[0][:2] if names else (old[start:end].strip(), come)
     exchanged, others = _exchanged(edit.old, edit.new), [_exchanged(each.old, each.new) for each in edits]
     went, came = ({word for each in others[:8] for word in each[half] if len(word) > 2} for half in (0, 1))
     written = [each for example in examples for each in example.new]
-    behind = file.lines[index + 1 :] if side == 0 else file.lines[:index] if side == 1 else file.lines
     likeness = max(fuzz.ratio([*each.old, each.above][0].strip(), line) for each in examples) / 100
     above, below = ((each or "").strip() for each in file.neighbours(edit))
-    sizes = [log(max(len(each.old), len(each.new))) for each in reversed(query.edits)]
     lost = set(filter(str.isidentifier, exchanged[0]))
     return {kind: float(kind in proposal.kinds) for kind in KINDS} | {
         "always": 1,
@@ -50,14 +47,11 @@ def features(proposal: Proposal, query: EditQuery, count: int) -> dict[str, floa
         "other file": side > 1,
         "distance": log1p(distance) * (side <= 1),
         "next line": side == 0 and distance <= 1,
-        "passed over": not set(written).isdisjoint(behind),
         "learnt in its file": any(each.source == edit.source for each in examples),
         "likeness": likeness,
         "same line as an example": likeness == 1,
         "likeness above": max(fuzz.ratio(each.above.strip(), above) for each in examples) / 100,
         "likeness below": max(fuzz.ratio(each.below.strip(), below) for each in examples) / 100,
-        "comment": COMMENT_LINE.match(line) is not None,
-        "opens a bracket": line.endswith(("(", "{", "[")),
         "line's length": log1p(len(line)),
         "renames": bool(names),
         "names' likeness": fuzz.ratio(gone, come) / 100 * bool(names),
@@ -73,8 +67,6 @@ def features(proposal: Proposal, query: EditQuery, count: int) -> dict[str, floa
         ),
         "exchanges what its examples did": fmean(_exchanged(each.old, each.new) == exchanged for each in examples),
         "exchanges what the last edits did": fmean(each == exchanged for each in others[:4]),
-        "size of its smallest edit": min(sizes[age] for age in ages),
-        "size of the last edits": fmean(sizes[:4]),
     }
 
 
