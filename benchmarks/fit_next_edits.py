@@ -55,7 +55,7 @@ _LEARNING_RATE = 0.03
 _NEWTON_STEPS = 12
 _HEADER = """\
 # Written by benchmarks/fit_next_edits.py, but for the bar. acceptance_model.py says what the numbers are.
-# The bar is the lowest at which the first of a chain is right 80% of the time on the tuning projects.
+# The bar is the lowest at which 85% of next edits are right on the tuning set.
 """
 
 

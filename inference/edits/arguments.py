@@ -65,8 +65,9 @@ def follow(change: ListChange, changes: Sequence[ListChange], files: Sequence[Se
         text = change.item if not is_broken else typed[0].item if typed else change.name
         if found := _position(change, list(items.values()), text, is_broken):
             edit = file.replaced(*_spliced(file, call, list(items), *found))
+            # A name that is unbound at the call would only trade one error for another.
             is_known = not change.is_added or file.names.binding(call.callee, file.names.definitions(text))
-            is_certain = is_broken and answer == "yes" and bool(is_known or change.example.is_whole)
+            is_certain = is_broken and answer == "yes" and bool(is_known or (typed and change.example.is_whole))
             yield Found("parameter" if is_broken else "argument", file, edit, examples, is_certain)
 
 
