@@ -136,7 +136,7 @@ class Gathering:
     def _judged(self, query: EditQuery) -> tuple[list[Row], NextEdit | None]:
         """A row for each of the best proposals, and the edit that was accepted."""
         proposals, rows, clearing = self._finder.propose(query, CancelFlag()), [], []
-        for proposal, odds in best_of(proposals, query, bar=0):
+        for proposal, odds in best_of(proposals, query, bar=lambda *_: 0):
             edit = proposal.edit
             lines = self._files[edit.source].text.split("\n")
             lines[edit.line : edit.line + len(edit.old)] = edit.new
@@ -170,9 +170,7 @@ def fit(rows: Sequence[Row]) -> AcceptanceModel:
     first, hidden = _fit_network((inputs - means) / spreads, *_outcomes(rows))
     first /= spreads[:, None]
     first[names.index("always")] -= means @ first
-    network = AcceptanceModel(
-        fitted_weights().bar, dict(zip(names, first.round(3), strict=True)), hidden.round(3), hidden
-    )
+    network = replace(fitted_weights(), features=dict(zip(names, first.round(3), strict=True)), hidden=hidden.round(3))
     scored = [row for row in rows if "probability" in row]
     terms = np.array([model_terms(network.log_odds(row["features"]), row["probability"]) for row in scored])
     return replace(network, model=_fit_logistic(terms, *_outcomes(scored)).round(3))
@@ -215,7 +213,8 @@ def _fit_logistic(inputs: Floats, right: Floats, shares: Floats) -> Floats:
 
 
 def as_toml(weights: AcceptanceModel) -> str:
-    lines = [f"bar = {weights.bar}", f"model = {weights.model.tolist()}", f"hidden = {weights.hidden.tolist()}"]
+    bars = [f"bar = {weights.bar}", f"bar_when_repeated = {weights.bar_when_repeated}"]
+    lines = [*bars, f"model = {weights.model.tolist()}", f"hidden = {weights.hidden.tolist()}"]
     known = (f"{json.dumps(name)} = {row.tolist()}" for name, row in weights.features.items())
     return "\n".join([_HEADER, *lines, "", "[features]", *known]) + "\n"
 

@@ -15,8 +15,10 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class AcceptanceModel:
-    # Only an edit with at least this chance is offered.
+    # Only an edit with at least this chance is offered. The second is for a change that the user has just made
+    # twice, where the model agrees.
     bar: float
+    bar_when_repeated: float
     # For each feature, its own weight and then one for each hidden unit. `hidden` has those units' weights.
     features: Mapping[str, Floats]
     hidden: Floats
@@ -41,4 +43,5 @@ def model_terms(log_odds: float, probability: float) -> Floats:
 def fitted_weights() -> AcceptanceModel:
     table = tomllib.loads(files("smol_lsp.inference.edits").joinpath("weights.toml").read_text(encoding="utf-8"))
     features = {name: np.array(weights) for name, weights in table["features"].items()}
-    return AcceptanceModel(table["bar"], features, np.array(table["hidden"]), np.array(table["model"]))
+    hidden, model = np.array(table["hidden"]), np.array(table["model"])
+    return AcceptanceModel(table["bar"], table["bar_when_repeated"], features, hidden, model)

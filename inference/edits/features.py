@@ -25,12 +25,12 @@ def features(proposal: Proposal, query: EditQuery, count: int) -> dict[str, floa
     old, new, line = "\n".join(edit.old).strip(), "\n".join(edit.new).strip(), [*edit.old, edit.anchor][0].strip()
     names, (start, end, come) = swapped_names(old, new), changed_span(old, new)
     gone, come = names[0][:2] if names else (old[start:end].strip(), come)
-    exchanged, others = _exchanged(edit.old, edit.new), [_exchanged(each.old, each.new) for each in edits]
+    words, others = exchanged(edit.old, edit.new), [exchanged(each.old, each.new) for each in edits]
     went, came = ({word for each in others[:8] for word in each[half] if len(word) > 2} for half in (0, 1))
     written = [each for example in examples for each in example.new]
     likeness = max(fuzz.ratio([*each.old, each.above][0].strip(), line) for each in examples) / 100
     above, below = ((each or "").strip() for each in file.neighbours(edit))
-    lost = set(filter(str.isidentifier, exchanged[0]))
+    lost = set(filter(str.isidentifier, words[0]))
     return {kind: float(kind in proposal.kinds) for kind in KINDS} | {
         "always": 1,
         "no parse": proposal.file.grammar is None,
@@ -60,18 +60,18 @@ def features(proposal: Proposal, query: EditQuery, count: int) -> dict[str, floa
         "old text's uses": log1p(len(re.findall(whole_words(gone or line or "\0"), file.text))),
         "old text is kept by an example": bool(gone) and any(re.search(whole_words(gone), it) for it in written),
         "new text's length": log1p(len(come)),
-        "words that come": log1p(exchanged[1].total()),
+        "words that come": log1p(words[1].total()),
         "keeps a word that went": not (went - came).isdisjoint(split(new)),
         "other edits of its words": log1p(
             sum(bool(lost & set(it[0])) for at, it in enumerate(others) if at not in ages)
         ),
-        "exchanges what its examples did": fmean(_exchanged(each.old, each.new) == exchanged for each in examples),
-        "exchanges what the last edits did": fmean(each == exchanged for each in others[:4]),
+        "exchanges what its examples did": fmean(exchanged(each.old, each.new) == words for each in examples),
+        "exchanges what the last edits did": fmean(each == words for each in others[:4]),
     }
 
 
 @lru_cache(maxsize=256)
-def _exchanged(old: Lines, new: Lines) -> tuple[Counter[str], Counter[str]]:
+def exchanged(old: Lines, new: Lines) -> tuple[Counter[str], Counter[str]]:
     """The words and marks that went, and those that came."""
     before, after = (Counter(filter(str.strip, split("\n".join(lines)))) for lines in (old, new))
     return before - after, after - before

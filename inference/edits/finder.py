@@ -1,6 +1,7 @@
 """The pipeline: rules propose, the model scores the best few, and the first that clears the bar is the answer."""
 
 from collections import OrderedDict
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 
@@ -8,7 +9,7 @@ from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.edit_query import EditAnswer, EditQuery, NextEdit, WholeEdit
 from smol_lsp.inference.edits.acceptance_model import fitted_weights
 from smol_lsp.inference.edits.examples import without_undone
-from smol_lsp.inference.edits.features import features
+from smol_lsp.inference.edits.features import exchanged, features
 from smol_lsp.inference.edits.guard import is_safe
 from smol_lsp.inference.edits.prompt import Question, question_about, while_typing
 from smol_lsp.inference.edits.proposals import Proposal, propose
@@ -18,6 +19,7 @@ from smol_lsp.inference.query import END_OF_TEXT, Options, Piece, PromptPart
 from smol_lsp.inference.tokens.healing import heal
 
 _MOST_SCORED = 3
+_MODEL_AGREES = 0.5
 _REMEMBERED_SCORES = 64
 # Where the model is less sure of more text than this, the user may well be done.
 _LEAST_SURE_OF_MORE = 0.45
@@ -33,16 +35,18 @@ class EditFinder:
     def find(self, query: EditQuery, cancel: CancelFlag) -> EditAnswer:
         weights, proposals = fitted_weights(), self.propose(query, cancel)
         answer = EditAnswer(silence="low confidence" if proposals else "nothing")
-        for proposal, odds in sorted(best_of(proposals, query, weights.bar), key=lambda each: each[0].place):
-            question = self.question_about(proposal, query)
+        for proposal, odds in sorted(best_of(proposals, query, _bar_for), key=lambda each: each[0].place):
+            question, bar = self.question_about(proposal, query), weights.bar
             chance = 1.0 if proposal.is_certain else weights.chance(odds, 0)
             # The model is the slow part, so it is asked only where its word could change the answer.
-            if chance < weights.bar:
-                chance = weights.chance(odds, self.score(question, cancel))
+            if chance < bar:
+                probability = self.score(question, cancel)
+                chance = weights.chance(odds, probability)
+                bar = _bar_for(proposal, query) if probability >= _MODEL_AGREES else bar
             answer = replace(answer, confidence=max(chance, answer.confidence), prompt=question.parts)
-            if chance >= weights.bar and self._is_half_typed(query, cancel):
+            if chance >= bar and self._is_half_typed(query, cancel):
                 return replace(answer, silence="half typed")
-            if chance >= weights.bar:
+            if chance >= bar:
                 return replace(answer, edit=proposal.edit, silence=None)
         return answer
 
@@ -83,12 +87,20 @@ class EditFinder:
         return [*tokenizer.markup.start_ids, *tokenizer.encode("".join(part.text for part in parts))]
 
 
-def best_of(proposals: list[Proposal], query: EditQuery, bar: float) -> list[tuple[Proposal, float]]:
+def best_of(proposals: list[Proposal], query: EditQuery, bar: Callable[..., float]) -> list[tuple[Proposal, float]]:
     """The few that could clear the bar and that break nothing, with their log odds."""
     weights = fitted_weights()
     rated = [(each, weights.log_odds(features(each, query, len(proposals)))) for each in proposals]
-    hopeful = (it for it in sorted(rated, key=lambda it: -it[1]) if it[0].is_certain or weights.chance(it[1], 1) >= bar)
+    hopeful = [(it, odds) for it, odds in rated if it.is_certain or weights.chance(odds, 1) >= bar(it, query)]
+    hopeful.sort(key=lambda it: -it[1])
     return list(islice((it for it in hopeful if it[0].is_certain or is_safe(it[0].edit, it[0].file)), _MOST_SCORED))
+
+
+def _bar_for(proposal: Proposal, query: EditQuery) -> float:
+    """Whoever has just made the same change twice by hand expects the third."""
+    changes = [exchanged(each.old, each.new) for each in query.edits[-2:] if not query.follows_an_accept]
+    is_repeated = changes == [exchanged(proposal.edit.old, proposal.edit.new)] * 2
+    return fitted_weights().bar_when_repeated if is_repeated else fitted_weights().bar
 
 
 def _is_more(expected: Piece, typed: str, rest: str) -> bool:
