@@ -186,3 +186,13 @@ def test_any_proposal_fits_its_file_and_leaves_no_pair_open(language, old, new, 
         known = features(proposal, asked, 1)
         assert known.keys() == fitted_weights().features.keys() and np.isfinite(fitted_weights().log_odds(known))
         is_safe(edit, proposal.file)
+
+
+@pytest.mark.parametrize(("probability", "is_offered"), [(0.9, True), (0.4, False)])
+def test_a_change_that_was_just_made_twice_needs_less_where_the_model_agrees(probability, is_offered):
+    text = "".join(f"{name}:\n  image: shop/{name}\n  ports: [80]\n" for name in ("web", "api", "jobs"))
+    project = Project({"c.yaml": text}, "yaml", probability)
+    for name in ("web", "api"):
+        project.edit(f"/{name}\n", f"/{name}\n  restart: always\n")
+    assert bool(project.offer()) == is_offered
+    assert fitted_weights().bar_when_repeated < project.answers[-1].confidence < fitted_weights().bar

@@ -87,6 +87,14 @@ def test_the_old_name_may_be_defined_anew():
     assert "def old():\n    warn()\n" in texts["a.py"]
 
 
+def test_with_no_grammar_a_variable_is_followed_to_the_end_of_its_function():
+    text = (
+        'fun a() {\n  var total = 0\n  check(total)\n  go()\n  log(total, "total")\n}\nfun b() {\n  var total = 0\n}\n'
+    )
+    project = Project({"a.kt": text}, "kotlin").edit("total", "sum").edit("(total", "(sum")
+    assert [each.edit.new for each in project.proposals()] == [('  log(sum, "total")',)]
+
+
 def test_a_name_that_was_typed_in_two_goes():
     project = Project({"a.py": FUNCTION}).edit("total", "sum")
     project.take(project.offer())

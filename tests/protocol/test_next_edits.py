@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from smol_lsp.inference.completion.planner import Planner
@@ -24,6 +25,13 @@ def no_clock(monkeypatch):
     monkeypatch.setattr(next_edits, "PAUSE_SECONDS", 0)
     monkeypatch.setattr(next_edits, "FRESH_SECONDS", 0)
     monkeypatch.setattr(history, "_BURST_SECONDS", 0)
+
+
+@pytest.fixture(autouse=True)
+def only_the_model_judges(monkeypatch):
+    """So that a new fit changes nothing here."""
+    weights = replace(fitted_weights(), bar=0.3, bar_when_repeated=0.3, model=np.array([0, 0, 1, 0]))
+    monkeypatch.setattr(finder, "fitted_weights", lambda: weights)
 
 
 def rename(editor, name="width"):
@@ -99,8 +107,7 @@ def test_a_copilot_client_gets_a_whole_line_where_it_would_miscount(editor, mode
 
 @pytest.mark.parametrize("ending", ["", "\n"])
 @pytest.mark.parametrize(("old", "new"), [("    debug(job)\n", ""), ("", "    job.check()\n")])
-def test_lines_are_deleted_and_added_up_to_the_last(editor, model, monkeypatch, old, new, ending):
-    monkeypatch.setattr(finder, "fitted_weights", lambda: replace(fitted_weights(), bar=0.2))
+def test_lines_are_deleted_and_added_up_to_the_last(editor, model, old, new, ending):
     blocks = [f"def {name}():\n    job = load('{name}')\n" for name in "abcd"]
     editor.start().ready("".join(block + old for block in blocks)[:-1] + ending)
     for number in range(3):
@@ -264,7 +271,7 @@ def test_off_means_no_work(renamed, model, settings):
 def two_files(editor, model, tmp_path):
     """A function is renamed in lib.py, and main.py calls it."""
 
-    def start(caller="print(count(1))\n", capabilities=OURS):
+    def start(caller="print(lib.count(1))\n", capabilities=OURS):
         editor.start(capabilities=capabilities, workspaceFolders=folders(tmp_path))
         editor.open(caller, uri=(tmp_path / "main.py").as_uri())
         editor.ready(
@@ -288,7 +295,7 @@ def test_another_file_is_left_alone(two_files, model, tmp_path, reason):
     (tmp_path / (".smolignore" if reason == "excluded" else ".gitignore")).write_text(
         reason.replace("excluded", "main.py")
     )
-    caller = "print(count(1), password='canary')\n" if reason == "a secret" else "print(count(1))  # canary\n"
+    caller = "lib.count(password='canary')\n" if reason == "a secret" else "lib.count(1)  # canary\n"
     editor = two_files(caller, None if reason == "another client" else OURS)
     assert ask(editor) == [] and not any("canary" in prompt for prompt in model.scored)
 
