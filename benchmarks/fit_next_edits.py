@@ -54,8 +54,8 @@ _STEPS = 400
 _LEARNING_RATE = 0.03
 _NEWTON_STEPS = 12
 _HEADER = """\
-# Written by benchmarks/fit_next_edits.py, but for the bar. acceptance_model.py says what the numbers are.
-# The bar is the lowest at which 85% of next edits are right on the tuning set.
+# Written by benchmarks/fit_next_edits.py, but for the bars. acceptance_model.py says what the numbers are.
+# The first is the lowest at which 85% of next edits are right on the tuning set, and the second is even odds.
 """
 
 
