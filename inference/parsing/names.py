@@ -14,6 +14,7 @@ _ROLES = {*LEXICAL, "member", "keyword", "key", "none"}
 # These captures tell of another in their pattern.
 _BESIDE = {"receiver", "after", "class.name", "class.base"}
 _SELF = {"", "self", "this", "cls", "Self", "super", "base"}
+_MOST_USES = 200
 _WORD = re.compile(r"\w+(?:-\w+)*")
 
 
@@ -45,9 +46,10 @@ class Call:
 
 
 class Names:
-    def __init__(self, tree: Tree) -> None:
-        self.tree, self.at, self.named = tree, cache(self._at), cache(self._named)
-        self.definitions = cache(lambda text: [each for each in self.named(text) if each.home])
+    def __init__(self, tree: Tree, cursor: int) -> None:
+        self.tree, self.cursor, self.at, self.named = tree, cursor, cache(self._at), cache(self._named)
+        # These are looked for further, so that the furthest use has its own too.
+        self.definitions = cache(lambda text: [each for each in self._named(text, 2 * _MOST_USES) if each.home])
 
     def within(self, start: int, end: int) -> list[Name]:
         return [self.at(*found.span()) for found in re.compile(r"\w+").finditer(self.tree.text, start, end)]
@@ -96,9 +98,10 @@ class Names:
             for callee in self.within(*match["callee"][0].byte_range)[:1]:
                 yield Call(callee, node.byte_range, items, "parameters" in match)
 
-    def _named(self, text: str) -> list[Name]:
+    def _named(self, text: str, most: int = _MOST_USES) -> list[Name]:
+        """The nearest to the cursor."""
         found = re.finditer(rf"{re.escape(text)}(?<!\w{re.escape(text)})(?!\w)", self.tree.text)
-        return [self.at(*each.span()) for each in found]
+        return [self.at(*each.span()) for each in sorted(found, key=lambda it: abs(it.start() - self.cursor))[:most]]
 
     def _at(self, start: int, end: int) -> Name:
         name, text, around = Name(self.tree.text[start:end], start), self.tree.text, dict[Span, Match]()

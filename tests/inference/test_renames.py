@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from smol_lsp.inference.parsing.tree import Tree
 from support.python_renames import attempt, standard_library
 from support.tabbing import Project
 
@@ -119,10 +120,19 @@ def test_a_rename_outlasts_the_lines_that_move_it_and_a_long_chain():
     assert "rows" not in project.take_all()["a.py"]
 
 
-def test_a_rename_in_the_middle_of_50_000_lines():
+def test_a_rename_in_the_middle_of_50_000_lines(monkeypatch):
+    asked, matches = [], Tree.matches
+    monkeypatch.setattr(Tree, "matches", lambda *arguments: asked.append(1) or matches(*arguments))
     text = "".join(FUNCTION.replace("f(", f"f{number}(") + "\n" for number in range(10_000))
     project = Project({"a.py": text}).edit("f5000(rows):\n    total", "f5000(rows):\n    summed")
+    assert project.offer() and len(asked) < 500
     assert project.take_all()["a.py"].count("summed") == 3
+
+
+def test_a_global_is_told_from_more_locals_of_its_name_than_are_looked_at():
+    functions = "".join(FUNCTION.replace("f(", f"f{number}(") for number in range(200))
+    project = Project({"a.py": f"total = 1\nprint(total)\n{functions}"}).edit("total", "summed")
+    assert project.take_all()["a.py"] == f"summed = 1\nprint(summed)\n{functions}"
 
 
 @pytest.mark.parametrize("line", ["# " + "long " * 100, "password = 'canary'"])
