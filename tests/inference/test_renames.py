@@ -84,8 +84,8 @@ def test_the_original_of_a_renamed_copy_keeps_its_name():
 
 def test_the_old_name_may_be_defined_anew():
     project = Project({"a.py": "def old():\n    pass\n\n\nprint(old)\n"}).edit("old", "new")
-    texts = project.edit("print(old)\n", "print(old)\n\n\ndef old():\n    warn()\n").take_all()
-    assert "def old():\n    warn()\n" in texts["a.py"]
+    texts = project.edit("print(old)\n", "print(old)\n\n\ndef old(a):\n    warn()\n").take_all()
+    assert "def old(a):\n    warn()\n" in texts["a.py"]
 
 
 def test_with_no_grammar_a_variable_is_followed_to_the_end_of_its_function():

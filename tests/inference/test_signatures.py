@@ -103,3 +103,9 @@ def test_an_argument_goes_on_to_the_next_chained_call():
     text = "const a = hasher\n  .sha256(first)\n  .trim()\n  .sha256(second)\n  .pad(2)\n  .sha256(third);\n"
     project = Project({"a.js": text}).edit("(first)", "(first, salt)").edit("(second)", "(second, salt)")
     assert project.take_all()["a.js"].endswith(".pad(2)\n  .sha256(third, salt);\n")
+
+
+@pytest.mark.parametrize(("caller", "is_certain"), [("g(n)", True), ("g()", False)])
+def test_a_new_argument_is_certain_only_where_its_name_is_bound(caller, is_certain):
+    (proposal,) = Project({"a.py": f"def f(a): pass\ndef {caller}:\n    f(1)\n"}).edit("(a)", "(a, n)").proposals()
+    assert (proposal.edit.new, proposal.is_certain) == (("    f(1, n)",), is_certain)
