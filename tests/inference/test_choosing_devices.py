@@ -27,10 +27,11 @@ from support.editor import in_process, spawned
 
 # The listed adapter looks like a GPU, as on a laptop, and Vulkan then gives the software renderer.
 LISTED_AS_A_GPU = """
-import onnxruntime
-from smol_lsp.inference.loading import maintenance, trial
+import onnxruntime, psutil
+from smol_lsp.inference.loading import maintenance
 onnxruntime.OrtHardwareDeviceType = type("Kinds", (), {"GPU": onnxruntime.OrtHardwareDeviceType.CPU})
-trial._others_seconds = lambda: 0
+# The trial gives up on a busy machine. It runs as __main__, so a patch to its own module would miss it.
+psutil.cpu_times = lambda **_: []
 maintenance.IDLE_SECONDS = 0
 """
 
