@@ -1,16 +1,14 @@
 """What is known of a proposal before the model has seen it."""
 
 import re
-from collections import Counter
-from functools import lru_cache
 from math import log, log1p
 from statistics import fmean
 
 from rapidfuzz import fuzz
 
-from smol_lsp.inference.edit_query import EditQuery, Lines
+from smol_lsp.inference.edit_query import EditQuery
 from smol_lsp.inference.edits.proposals import Proposal
-from smol_lsp.inference.edits.words import changed_span, shape, split, swapped_names, whole_words
+from smol_lsp.inference.edits.words import changed_span, exchanged, shape, split, swapped_names, whole_words
 
 KINDS = (
     *("use", "member", "same binding", "same name", "parameter", "argument"),
@@ -68,10 +66,3 @@ def features(proposal: Proposal, query: EditQuery, count: int) -> dict[str, floa
         "exchanges what its examples did": fmean(exchanged(each.old, each.new) == words for each in examples),
         "exchanges what the last edits did": fmean(each == words for each in others[:4]),
     }
-
-
-@lru_cache(maxsize=256)
-def exchanged(old: Lines, new: Lines) -> tuple[Counter[str], Counter[str]]:
-    """The words and marks that went, and those that came."""
-    before, after = (Counter(filter(str.strip, split("\n".join(lines)))) for lines in (old, new))
-    return before - after, after - before

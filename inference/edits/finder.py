@@ -9,10 +9,11 @@ from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.edit_query import EditAnswer, EditQuery, NextEdit, WholeEdit
 from smol_lsp.inference.edits.acceptance_model import fitted_weights
 from smol_lsp.inference.edits.examples import without_undone
-from smol_lsp.inference.edits.features import exchanged, features
+from smol_lsp.inference.edits.features import features
 from smol_lsp.inference.edits.guard import is_safe
 from smol_lsp.inference.edits.prompt import Question, question_about, while_typing
 from smol_lsp.inference.edits.proposals import Proposal, propose
+from smol_lsp.inference.edits.words import exchanged
 from smol_lsp.inference.model.interface import Model
 from smol_lsp.inference.parsing.names import Names
 from smol_lsp.inference.query import END_OF_TEXT, Options, Piece, PromptPart

@@ -42,11 +42,12 @@ class Guard:
             return False
         old, new = _telling(edit.source, (*edit.old, edit.anchor)), _telling(edit.source, edit.new)
         removed = [self._removed[line] for line in new - old if line in self._removed]
-        taught = _telling(edit.source, tuple(line for each in found.examples for line in each.new))
-        # A definition keeps its name if the user has written it since, or if they renamed its copy.
-        is_anew = any(self._written.get(line, age + 1) <= age for line in old - taught)
-        if found.renames_a_definition and (is_anew or (found.kind == "same binding" and new <= taught)):
-            return False
+        if found.renames_a_definition:
+            # It keeps its name if the user has written it since, or if they renamed its copy.
+            taught = _telling(edit.source, tuple(line for each in found.examples for line in each.new))
+            is_anew = any(self._written.get(line, age + 1) <= age for line in old - taught)
+            if is_anew or (found.kind == "same binding" and new <= taught):
+                return False
         if found.kind == "use":
             # A rename may be taken back, and holds for the user's own lines too.
             return all(each > age for each in removed)

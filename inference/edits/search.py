@@ -34,8 +34,8 @@ class Search:
     def parse(self, text: str) -> Names:
         assert self.grammar
         last, cursor = self._parsed.get(self.file.source), self.starts[self.start]
-        if last and (last.tree.text, last.cursor) == (text, cursor) and last.tree.grammar is self.grammar:
-            return last
+        if last and last.tree.text == text and last.tree.grammar is self.grammar:
+            return last if last.cursor == cursor else Names(last.tree, cursor)
         return Names(Tree(self.grammar, text, self._cancel, last.tree if last else None), cursor)
 
     @cached_property

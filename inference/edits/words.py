@@ -1,6 +1,7 @@
 """Lines as words and marks, and how two of them differ."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
@@ -57,20 +58,26 @@ def changed_span(old: str, new: str) -> tuple[int, int, str]:
     return start, len("".join(before[: len(before) - tail])), "".join(after[head : len(after) - tail])
 
 
+@lru_cache(maxsize=256)
+def exchanged(old: Lines, new: Lines) -> tuple[Counter[str], Counter[str]]:
+    """The words and marks that went, and those that came."""
+    before, after = (Counter(filter(str.strip, split("\n".join(lines)))) for lines in (old, new))
+    return before - after, after - before
+
+
 @lru_cache(maxsize=1024)
 def swapped_names(old: str, new: str) -> list[tuple[str, str, int, bool]]:
     """Each name that gave way to another, with its column, and False where it only got an alias, as in `a as b`."""
     before, after, found = split(old), split(new), []
+    # Names that only changed places, as in a list that was sorted, gave way to nothing.
+    gone, come = exchanged((old,), (new,))
     opcodes = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
     for _, start, end, first, last in [("", 0, len(before), 0, len(after))] if shape(old) == shape(new) else opcodes:
         is_alias = start == end > 0 and "".join(after[first : last - 1]) in (": ", " as ")
         pairs = zip(range(start, end), range(first, last), strict=True) if end - start == last - first else ()
         for i, j in [(start - 1, last - 1)] if is_alias else pairs:
-            # Names that only changed places, as in a list that was sorted, gave way to nothing.
-            is_moved = after.count(before[i]) >= before.count(before[i]) or after.count(after[j]) <= before.count(
-                after[j]
-            )
-            if before[i].isidentifier() and after[j].isidentifier() and (is_alias or not is_moved):
+            is_replaced = is_alias or (before[i] in gone and after[j] in come)
+            if is_replaced and before[i].isidentifier() and after[j].isidentifier():
                 found.append((before[i], after[j], len("".join(after[:j])), not is_alias))
     return found
 
