@@ -136,7 +136,8 @@ class Gathering:
     def _judged(self, query: EditQuery) -> tuple[list[Row], NextEdit | None]:
         """A row for each of the best proposals, and the edit that was accepted."""
         proposals, rows, clearing = self._finder.propose(query, CancelFlag()), [], []
-        for proposal, odds in best_of(proposals, query, bar=lambda *_: 0):
+        certain = [(each, 0.0) for each in proposals if each.is_certain]
+        for proposal, odds in certain or best_of(proposals, query, bar=lambda *_: 0):
             edit = proposal.edit
             lines = self._files[edit.source].text.split("\n")
             lines[edit.line : edit.line + len(edit.old)] = edit.new

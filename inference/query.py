@@ -12,6 +12,8 @@ PromptStyle = Literal["auto", "suffix-first", "prefix-first", "plain", "chat"]
 # Why a request gave no suggestion.
 Silence = Literal["nothing", "low confidence", "filtered", "too slow"]
 MOST_ANSWER_TOKENS = 512
+# The answer in a changed line is short, so its diff takes this much of that room. No token is less than a byte.
+MOST_DIFF_BYTES = 448
 
 
 @dataclass(frozen=True)
@@ -139,6 +141,15 @@ class Evidence:
 
 
 @dataclass(frozen=True)
+class ChangedLine:
+    """The cursor's line as it was before the user began to change it."""
+
+    old: str
+    # Their last edits and then this one, as a diff that the line's new text goes on from.
+    diff: tuple[PromptPart, ...]
+
+
+@dataclass(frozen=True)
 class Query:
     """A cursor in bounded, well-formed text with `\\n` line ends."""
 
@@ -150,6 +161,7 @@ class Query:
     document: str = ""
     # What comes before the document's own text: a notebook's earlier cells, or a commit's diff.
     lead_in: str = ""
+    changed_line: ChangedLine | None = None
     # Best first. None of these three is compared, as an edit in another file doesn't change the question.
     passages: tuple[Passage, ...] = field(default=(), compare=False)
     sources: Sources = field(default=Sources(), compare=False)

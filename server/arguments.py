@@ -110,7 +110,12 @@ def _evaluate(add: _AddArgument) -> None:
     add("--since", type=_day, metavar="YYYY-MM-DD", help="with --commits: leave out earlier ones")
     add("--characters", type=_positive, metavar="N", help="with --commits: how much to type (3,000)")
     add("--hunks", type=_positive, metavar="N", help="with --commits: how many to change (100)")
-    add("--only", choices=["completions", "next-edits"], metavar="PART", help="with --commits: %(choices)s")
+    add(
+        "--only",
+        choices=["completions", "changed-lines", "next-edits"],
+        metavar="PART",
+        help="with --commits: %(choices)s",
+    )
     add("--seed", type=int, default=0, metavar="N", help="chooses the sample")
     add("--details", type=Path, metavar="FILE", help="write each answer as a line of JSON")
 

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from smol_lsp.inference.edit_query import Cause, EditAnswer
+
 
 class Reason(NamedTuple):
     # What clients see. Several reasons may share one.
@@ -47,8 +49,25 @@ OF_COMPLETION = _by_code(
 OF_NEXT_EDIT = _by_code(
     {
         "shown": "A next edit was sent.",
-        "nothing": "No open file has another place for your last edits.",
+        "nothing": "Your last edits lead to no other place.",
         "half typed": "Your edit looks unfinished. Finish it or move the cursor to get the next one.",
         "low confidence": "Your last edits could be made elsewhere, but no place was likely enough.",
     }
 )
+_CAUSES: dict[Cause, str] = {
+    "unlikely": "{place} came closest, with a chance of {chance:.0%}. Ask for a next edit by hand to see it.",
+    "unsafe": "{place} was passed over, as the edit would have broken the code there.",
+    "declined": "{place} was passed over, as you dismissed that edit.",
+    "out of reach": "{count} in other files, where this editor can't go for you. The first is {place}.",
+}
+
+
+def of_next_edit(answer: EditAnswer) -> Reason:
+    reason, passed = OF_NEXT_EDIT[answer.silence], answer.passed_over
+    if passed is None or answer.silence == "half typed" or (answer.edit and passed.cause != "out of reach"):
+        return reason
+    more = "At least " * answer.may_be_more
+    count = f"{more}{answer.remaining} places remain" if answer.remaining > 1 and not answer.edit else "A place remains"
+    place = f"{passed.label or 'This file'}, line {passed.line + 1}" + "," * (passed.cause != "out of reach")
+    message = _CAUSES[passed.cause].format(place=place, chance=answer.confidence, count=count)
+    return Reason(reason.code, f"{reason.message} {message}" if answer.edit else message)

@@ -4,7 +4,7 @@ The event loop freezes bounded text, and one thread does the rest: it asks the d
 """
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -13,8 +13,8 @@ from pathlib import Path, PurePath
 from typing import TypeVar
 
 from smol_lsp.inference.edit_query import EditQuery
+from smol_lsp.inference.edits.prompt import changed_line
 from smol_lsp.inference.query import Query
-from smol_lsp.inference.ranking.ngrams import Ngrams
 from smol_lsp.inference.text.languages import COMMIT_MESSAGE, language_named
 from smol_lsp.models.errors import SmolError
 from smol_lsp.server import reasons
@@ -22,9 +22,11 @@ from smol_lsp.server.documents import excerpts
 from smol_lsp.server.documents.commit_message import with_changes_first
 from smol_lsp.server.documents.documents import Document, Documents, Place
 from smol_lsp.server.history.redaction import without_secrets
+from smol_lsp.server.history.steps import Step
+from smol_lsp.server.index.closed_files import IndexedFolder
 from smol_lsp.server.index.evidence import with_evidence
 from smol_lsp.server.index.files import kind_of
-from smol_lsp.server.index.index import Index, Scope
+from smol_lsp.server.index.index import Index, Indexed, Scope
 from smol_lsp.server.index.retrieval import Searched, retrieve
 from smol_lsp.server.permission import secrets
 from smol_lsp.server.permission.permissions import Permission, Permissions, Policy
@@ -38,6 +40,7 @@ FRESH_SECONDS = 0.1
 # Of the most recently used documents, this many are looked at, and this many of its language are checked.
 _MOST_CONSIDERED = 200
 _MOST_CANDIDATES = 16
+_MOST_IN_A_DIFF = 4
 # A longer document is not compared with its file.
 _MOST_COMPARED_UNITS = 2**18
 
@@ -139,7 +142,11 @@ class Workspace:
         after = excerpts.text_after(document.buffer, place.end)
         plain = Query(before, after, "", document.language, document.uri, excerpts.earlier_cells(document))
         others = [(other, excerpts.excerpt(other)) for other in self._same_language(document, settings)]
-        edits = self.documents.history.recent()
+        history = self.documents.history
+        edits = history.recent()
+        # An endpoint is sent deleted text only for a next edit.
+        is_changing = history.is_changing(document.uri, document.buffer.position(place.start)[0])
+        is_changing = is_changing and not settings.endpoint
 
         def make() -> Query | Reason:
             own = self._own(path, settings)
@@ -156,7 +163,10 @@ class Workspace:
                 ((other, text) for other, text in others if self._may_share(other, path)), MOST_RELATED_FILES
             )
             related = sorted((self._searched(*each) for each in shared), key=lambda searched: searched.source)
-            return with_evidence(retrieve(query, related, edits), related, self._indexed(path, settings))
+            if is_changing:
+                query = _in_a_changed_line(query, edits, {query.document, *(each.source for each in related)})
+            indexed = self._indexed(path, settings)
+            return with_evidence(retrieve(query, related, edits), related, indexed.ngrams if indexed else None)
 
         return make
 
@@ -169,29 +179,42 @@ class Workspace:
             return lambda: Reason("off", f"Next edits are off here, as {cause}.")
         is_too_long = buffer.offset(line, len(buffer)) - buffer.offset(line, 0) >= excerpts.SEARCH_REACH
         file = excerpts.searched_part(document, place.start)
+        edits = [step.whole for step in history.recent(for_next_edit=True)]
+        # A rename may go through more files than are searched for guesses, and its first must stay in sight.
         others = [
             (other, excerpts.searched_part(other, other.last_edit))
-            for other in self._same_language(document, settings)
+            for other in self._same_language(document, settings, {edit.source for edit in edits})
             if other.buffer is not None
         ]
-        edits = [step.whole for step in history.recent(for_next_edit=True)]
 
         def make() -> EditQuery | Reason:
             own, is_bare = self._own(document.path, settings), language.has_bare_strings
             if own.refusal or is_too_long or secrets.holds_private_key(file.text):
                 return own.refusal or (reasons.LINE_TOO_LONG if is_too_long else reasons.PRIVATE_KEY)
-            files = {file.source: file}
+            files = {file.source: replace(file, label=own.label)}
             # Here text goes both ways, so both files must be fit to share.
             for other, part in others if own.may_share else ():
                 if self._may_share(other, document.path) and not secrets.holds_private_key(part.text):
-                    files[part.source] = replace(part, text=secrets.with_secret_lines_blank(part.text, is_bare))
+                    text = secrets.with_secret_lines_blank(part.text, is_bare)
+                    files[part.source] = replace(part, text=text, label=self._permissions.of(other.path).label)
             # A secret that was deleted must not live on in a prompt, and one that was typed is not copied.
             kept = (without_secrets(edit, is_bare) for edit in edits if edit.source in files)
-            return EditQuery(tuple(filter(None, kept)), tuple(files.values()), line)
+            return EditQuery(tuple(filter(None, kept)), tuple(files.values()), line, self._closed(document, settings))
 
         return make
 
-    def _same_language(self, document: Document, settings: Settings) -> Iterator[Document]:
+    def _closed(self, document: Document, settings: Settings) -> IndexedFolder | None:
+        own = self._permissions.of(document.path)
+        if not (own.may_share and own.project and (indexed := self._indexed(document.path, settings))):
+            return None
+        is_linked_alone = not document.path.as_posix().endswith(f"/{own.label}")
+        uri = Path(own.project).as_uri() if is_linked_alone else document.uri.rsplit("/", own.label.count("/") + 1)[0]
+        above = (own.project / each / "go.mod" for each in PurePath(own.label).parents if document.language == "go")
+        go_mod = next((each for each in above if self._permissions.disk.exists(each)), None)
+        is_readable = go_mod is not None and self._permissions.of(go_mod).may_share
+        return IndexedFolder(indexed, own.project, uri, not settings.endpoint, go_mod if is_readable else None)
+
+    def _same_language(self, document: Document, settings: Settings, edited: Container[str] = ()) -> Iterator[Document]:
         """The other open documents that it might learn from. A commit message holds a diff, so it teaches none."""
 
         def is_candidate(other: Document) -> bool:
@@ -201,7 +224,8 @@ class Workspace:
             return is_alike and is_wanted and not (is_earlier_cell or settings.disables(other.language, other.path))
 
         recent = islice(self.documents.most_recent_first(), _MOST_CONSIDERED)
-        return islice(filter(is_candidate, recent), _MOST_CANDIDATES)
+        candidates = enumerate(filter(is_candidate, recent))
+        return (other for at, other in candidates if at < _MOST_CANDIDATES or other.uri in edited)
 
     def _own(self, path: PurePath, settings: Settings) -> Permission:
         """Each round of questions starts here, with a fresh look at the disk."""
@@ -218,13 +242,22 @@ class Workspace:
         text = secrets.without_secret_values(text, language_named(other.language).has_bare_strings)
         return Searched(other.uri, self._permissions.of(other.path).label, text)
 
-    def _indexed(self, path: PurePath, settings: Settings) -> Ngrams | None:
+    def _indexed(self, path: PurePath, settings: Settings) -> Indexed | None:
         permission, kind = self._permissions.of(path), kind_of(path.name)
         if not (settings.indexes_workspace and permission.project and permission.is_in_a_folder and kind):
             return None
         scope = Scope(permission.project, kind, settings.disabled_suffixes)
         near = (permission.project / permission.label).parent
         return self.index.find(scope, near, Policy(self.folders, settings.exclude), settings.idle_unload_seconds)
+
+
+def _in_a_changed_line(query: Query, steps: Sequence[Step], sources: set[str]) -> Query:
+    """The model copies from the diff, so such an answer is not kept on disk."""
+    is_bare = language_named(query.language).has_bare_strings
+    edits = [without_secrets(step.whole, is_bare) for step in steps[-_MOST_IN_A_DIFF:] if step.uri in sources]
+    is_whole = edits[-1] is not None and edits[-1].old == steps[-1].whole.old
+    changed = changed_line(list(filter(None, edits))) if is_whole else None
+    return replace(query, changed_line=changed, cache_scope="") if changed else query
 
 
 def _family(document: Document) -> str:

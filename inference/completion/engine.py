@@ -140,7 +140,8 @@ def _has_prefetched_enough(cursor: Cursor, pieces: tuple[Piece, ...]) -> bool:
         return False
     shown = judge(cursor, pieces, gate).suggestion
     lines = "".join(piece.text for piece in pieces).split("\n")[1:-1]
-    return bool(cursor.rest) or any(line.strip() for line in lines[shown.text.count("\n") if shown else 0 :])
+    is_last_line = bool(cursor.rest or cursor.query.changed_line)
+    return is_last_line or any(line.strip() for line in lines[shown.text.count("\n") if shown else 0 :])
 
 
 def _read(

@@ -6,13 +6,17 @@ from dataclasses import dataclass
 
 from rapidfuzz.distance import Postfix, Prefix
 
+from smol_lsp.inference.edit_query import BLANK
 from smol_lsp.inference.edits.examples import Example
 from smol_lsp.inference.edits.references import Answer, Symbol
 from smol_lsp.inference.edits.search import Found, Search
-from smol_lsp.inference.parsing.names import Call, Names, Span
+from smol_lsp.inference.edits.values import by_analogy, from_scope, is_valid_at
+from smol_lsp.inference.parsing.names import Call, Name, Names
+from smol_lsp.inference.parsing.tree import Span
 
 _RECEIVER = re.compile(r"(?:&(?:'\w+ )?)?(?:mut )?(?:self|cls|this)\b(?![.-])")
-_OPTIONAL = re.compile(r"=(?!>)|\?:|^\*|^/$|\.\.\.")
+OPTIONAL = re.compile(r"=(?!>)|\?:|^\*|^/$|\.\.\.")
+_KEYWORD = re.compile(r"^(?!lambda)(\w+)(?:\s*=(?![=>])\s*|: )")
 
 
 @dataclass(frozen=True)
@@ -21,66 +25,113 @@ class ListChange:
     callee: str
     function: Symbol
     is_signature: bool
-    # The items that it had, and the one that came or went at `index`. For a parameter, `name` is its name.
+    # The items that it had, and the one that came or went at `index`.
     before: list[str]
     index: int
     item: str
-    name: str
     is_added: bool
+    # In a signature: the definitions in the items that it had, and in that one.
+    others: Sequence[Name | None] = ()
+    parameter: Name | None = None
+
+    @property
+    def name(self) -> str:
+        return self.parameter.text if self.parameter else ""
+
+
+def calls_at(example: Example, file: Search) -> tuple[int, list[Call]]:
+    """Its offset, and the calls and signatures there whose lists it may have changed."""
+    old, new = (_ended(lines) for lines in (example.old, example.new))
+    is_as_long = all(old.count(mark) == new.count(mark) for mark in (",", "()"))
+    start = None if is_as_long or not file.grammar else file.locate(example)
+    return (0, []) if start is None else (start, list(file.names.calls(start, start + max(len(new), 1))))
 
 
 def changes_in(example: Example, file: Search) -> Iterator[ListChange]:
     """Compares the lists at the example with those of a parse in which it is taken back."""
-    old, new = ("".join(line + "\n" for line in lines) for lines in (example.old, example.new))
-    is_as_long = all(old.count(mark) == new.count(mark) for mark in (",", "()"))
-    start = None if is_as_long or not file.grammar else file.locate(example)
-    if start is None or not (calls := list(file.names.calls(start, start + max(len(new), 1)))):
+    (start, calls), old, new = calls_at(example, file), _ended(example.old), _ended(example.new)
+    if not calls:
         return
     earlier = file.parse(file.file.text[:start] + old + file.file.text[start + len(new) :])
     were = {(each.callee.start, each.span[0]): each for each in earlier.calls(start, start + max(len(old), 1))}
     for call, was in ((call, was) for call in calls if (was := were.get((call.callee.start, call.span[0])))):
-        before, after = list(_items(was, earlier).values()), list(_items(call, file.names).values())
-        index, is_added = Prefix.similarity(before, after), len(after) > len(before)
-        unchanged = index + Postfix.similarity(before[index:], after[index:])
-        if unchanged == min(len(before), len(after)) == max(len(before), len(after)) - 1:
-            names = file.names if is_added else earlier
-            span, item = list(_items(call if is_added else was, names).items())[index]
-            name = next((each.text for each in names.within(*span) if each.home), "")
+        before, after = _parameters(was, earlier), _parameters(call, file.names)
+        olds, news = ([text for text, _ in items] for items in (before, after))
+        index, is_added = Prefix.similarity(olds, news), len(news) > len(olds)
+        unchanged = index + Postfix.similarity(olds[index:], news[index:])
+        if unchanged == min(len(olds), len(news)) == max(len(olds), len(news)) - 1:
+            items = after if is_added else before
+            (item, parameter), others = items[index], [name for _, name in (*items[:index], *items[index + 1 :])]
             function = Symbol(call.callee, file, file.names.definitions(call.callee.text))
             yield ListChange(
-                example, call.callee.text, function, call.is_signature, before, index, item, name, is_added
+                example, call.callee.text, function, call.is_signature, olds, index, item, is_added, others, parameter
             )
 
 
-def follow(change: ListChange, changes: Sequence[ListChange], files: Sequence[Search]) -> Iterator[Found]:
-    """`changes` are newest first. An argument that the user has typed for a new parameter is used again."""
+def follow(change: ListChange, changes: Sequence[ListChange]) -> Iterator[Found]:
+    """`changes` are newest first."""
     typed = [each for each in changes if each.callee == change.callee and not each.is_signature]
     typed = [each for each in typed if change.is_signature or each.item == change.item]
     examples = list({each.example for each in (change, *typed)})
     origin = next((each for each in changes if each.callee == change.callee and each.is_signature), change)
-    for file, call, answer in _calls_of(change if change.is_signature else origin, files):
+    for file, call, answer in _calls_of(change if change.is_signature else origin, change.is_signature):
         if call.is_signature and not change.is_signature:
             continue
-        is_broken, items = change.is_signature and not call.is_signature, _items(call, file.names)
-        text = change.item if not is_broken else typed[0].item if typed else change.name
-        if found := _position(change, list(items.values()), text, is_broken):
-            edit = file.replaced(*_spliced(file, call, list(items), *found))
-            # A name that is unbound at the call would only trade one error for another.
-            is_known = not change.is_added or file.names.binding(call.callee, file.names.definitions(text))
-            is_certain = is_broken and answer == "yes" and bool(is_known or (typed and change.example.is_whole))
+        is_broken, items = change.is_signature and not call.is_signature, items_of(call, file.names)
+        needs_value = is_broken and change.is_added
+        text = _argument(change, typed[0] if typed else None, call, file) if needs_value else change.item
+        is_sure = is_broken and answer == "yes"
+        if (is_sure or text != BLANK) and (found := _position(change, list(items.values()), text, is_broken)):
+            # An override with only a receiver gets the parameter after that.
+            spans, index = (list(items), found[0]) if items else (call.items, len(call.items))
+            edit = file.replaced(*spliced(file, call.span, spans, index, found[1]))
+            # Where the signature was rewritten as well, a call may need more than what was typed at another.
+            is_known = not typed or text != typed[0].item or change.example.is_whole
+            is_certain = is_sure and is_known and not edit.has_blank
             yield Found("parameter" if is_broken else "argument", file, edit, examples, is_certain)
 
 
-def _calls_of(change: ListChange, files: Sequence[Search]) -> Iterator[tuple[Search, Call, Answer]]:
-    function = change.function
-    for file in (file for file in files if change.callee in file.file.text and file.grammar):
+def _argument(change: ListChange, last: ListChange | None, call: Call, file: Search) -> str:
+    """What the user typed at another call is used again, unless it was only that place's variable."""
+    if change.parameter is None:
+        return BLANK
+    typed = last.item if last else ""
+    # A keyword was a choice only where the other arguments have none.
+    lead = found[0] if (found := _KEYWORD.match(typed)) and last and not any(map(_keyword, last.before)) else ""
+    again = typed if is_valid_at(typed, call.callee, file) else ""
+    if again and not re.fullmatch(r"&?(?:mut )?[a-z_][\w.#]*", _KEYWORD.sub("", typed)):
+        return again
+    type_text = change.function.file.names.tree.type_at(change.parameter.start)
+    if value := from_scope(change.name, type_text, call.callee, file):
+        return lead + value
+    items = zip(change.others, items_of(call, file.names).values(), strict=False)
+    passed = {_keyword(item) or name.text: _KEYWORD.sub("", item) for name, item in items if name}
+    return by_analogy(passed, change.name) or again or BLANK
+
+
+def _calls_of(change: ListChange, leaves_open_files: bool) -> Iterator[tuple[Search, Call, Answer]]:
+    function, project = change.function, change.function.file.project
+    files = (
+        function.files_using(change.callee) if leaves_open_files else project.holding(change.callee, lambda _: False)
+    )
+    for file in files:
         for use in sorted(file.names.named(change.callee), key=lambda each: file.place(file.index_of(each.start))):
             call = next((each for each in file.names.calls(use.start, use.start + 1) if each.callee is use), None)
-            if call and use is not function.name:
+            if call and use is not function.name and not _is_an_overload(call, change):
                 # A call of a method or of an import says nothing of where that is defined.
                 is_alike = not change.is_signature and use.roles == function.name.roles
                 if (answer := function.is_meant_by(use, file)) != "no" or is_alike:
                     yield file, call, answer
+
+
+def _is_an_overload(call: Call, change: ListChange) -> bool:
+    """Whether another signature of that name, in the same class, takes this call as it is."""
+    names, own = change.function.file.names, change.function.name
+    if not change.is_signature or call.is_signature or not names.tree.has_capture("shared"):
+        return False
+    others = (it for it in names.named(own.text) if "callee" in it.marks and names.owners(it) == names.owners(own))
+    signatures = (it for each in others for it in names.calls(each.start, each.start + 1) if it.callee is each)
+    return any(each.is_signature and len(each.items) == len(call.items) for each in signatures)
 
 
 def of_one_function(changes: Sequence[ListChange]) -> set[Example]:
@@ -100,36 +151,51 @@ def _position(change: ListChange, items: list[str], text: str, is_broken: bool) 
     if not change.is_added:
         is_alike = is_positional and len(items) == len(change.before) and (is_broken or not keyword)
         return (change.index, "") if is_alike else None
-    if text in ("", "_", *items) or (is_broken and _OPTIONAL.search(change.item)):
+    if text in ("", "_") or (text in items and not is_broken) or (is_broken and OPTIONAL.search(change.item)):
         return None
-    if _keyword(text) and (is_broken or not change.is_signature):
+    if is_broken and change.name in ("", "_"):
+        return None
+    if _keyword(text) and (not change.is_signature or (is_broken and len(items) <= len(change.before))):
         return len(items), text
-    required = sum(not (is_broken and _OPTIONAL.search(each)) for each in change.before)
+    required = sum(not (is_broken and OPTIONAL.search(each)) for each in change.before)
     if len(items) not in (required, len(change.before)) and keywords.count("") != required:
         return None
     return (change.index, text) if is_positional or not is_broken else (len(items), f"{keyword}={text}")
 
 
 def _keyword(item: str) -> str:
-    return found[1] if (found := re.match(r"(?!lambda)(\w+)(?:\s*=(?![=>])|: )", item)) else ""
+    return found[1] if (found := _KEYWORD.match(item)) else ""
 
 
-def _spliced(file: Search, call: Call, spans: list[Span], index: int, text: str) -> tuple[int, int, str]:
-    """Items that have a line each keep one each."""
+def spliced(file: Search, brackets: Span, spans: Sequence[Span], index: int, text: str) -> tuple[int, int, str]:
+    """Adds an item to a list, or with no text removes one. Items that have a line each keep one each."""
     source, index = file.file.text, min(index, len(spans))
     if not text:
         if index + 1 < len(spans):
             return spans[index][0], spans[index + 1][0], ""
-        return (spans[index - 1][1], spans[index][1], "") if index else (call.span[0] + 1, call.span[1] - 1, "")
-    if not call.items:
-        return call.span[0] + 1, call.span[0] + 1, text
-    start, end = spans[index] if index < len(spans) else call.items[-1]
+        return (spans[index - 1][1], spans[index][1], "") if index else (brackets[0] + 1, brackets[1] - 1, "")
+    if not spans:
+        return brackets[0] + 1, brackets[0] + 1, text
+    start, end = spans[min(index, len(spans) - 1)]
     lead = source[source.rfind("\n", 0, start) + 1 : start]
     gap = f",\n{lead}" if lead.isspace() and (len(spans) == 1 or "\n" in source[spans[0][1] : spans[-1][0]]) else ", "
     return (start, start, text + gap) if index < len(spans) else (end, end, gap + text)
 
 
-def _items(call: Call, names: Names) -> dict[Span, str]:
+def items_of(call: Call, names: Names) -> dict[Span, str]:
     """A method's own receiver is no parameter."""
     items = {span: names.tree.text[slice(*span)] for span in call.items}
     return {span: text for span, text in items.items() if not (call.is_signature and _RECEIVER.match(text))}
+
+
+def _parameters(call: Call, names: Names) -> list[tuple[str, Name | None]]:
+    """Each item, with the name that it defines."""
+    spans = items_of(call, names)
+    defined = (
+        next((it for it in names.within(*span) if it.home), None) if call.is_signature else None for span in spans
+    )
+    return list(zip(spans.values(), defined, strict=True))
+
+
+def _ended(lines: Sequence[str]) -> str:
+    return "".join(line + "\n" for line in lines)

@@ -1,4 +1,4 @@
-"""The pipeline: rules propose, the model scores the best few, and the first that clears the bar is the answer."""
+"""The pipeline: a certain edit, or the first guess that clears the bar, or a sure place for the model to write."""
 
 from collections import OrderedDict
 from collections.abc import Callable
@@ -6,21 +6,27 @@ from dataclasses import replace
 from itertools import islice
 
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.edit_query import EditAnswer, EditQuery, NextEdit, WholeEdit
+from smol_lsp.inference.edit_query import Cause, EditAnswer, EditQuery, NextEdit, WholeEdit
 from smol_lsp.inference.edits.acceptance_model import fitted_weights
 from smol_lsp.inference.edits.examples import without_undone
 from smol_lsp.inference.edits.features import features
 from smol_lsp.inference.edits.guard import is_safe
-from smol_lsp.inference.edits.prompt import Question, question_about, while_typing
-from smol_lsp.inference.edits.proposals import Proposal, propose
+from smol_lsp.inference.edits.project import Project
+from smol_lsp.inference.edits.prompt import Question, question_about, up_to_the_blank, while_typing
+from smol_lsp.inference.edits.proposals import Proposal, passed_over, propose
 from smol_lsp.inference.edits.words import exchanged
+from smol_lsp.inference.edits.writing import written
 from smol_lsp.inference.model.interface import Model
 from smol_lsp.inference.parsing.names import Names
 from smol_lsp.inference.query import END_OF_TEXT, Options, Piece, PromptPart
 from smol_lsp.inference.tokens.healing import heal
 
 _MOST_SCORED = 3
+_MOST_WRITTEN = 2
 _MODEL_AGREES = 0.5
+# The chance that the model's own text needs, to be offered.
+_LEAST_WRITTEN = 0.7
+_LEAST_BY_HAND = 0.01
 _REMEMBERED_SCORES = 64
 # Where the model is less sure of more text than this, the user may well be done.
 _LEAST_SURE_OF_MORE = 0.45
@@ -34,30 +40,73 @@ class EditFinder:
         self._parsed: dict[str, Names] = {}
 
     def find(self, query: EditQuery, cancel: CancelFlag) -> EditAnswer:
-        weights, proposals = fitted_weights(), self.propose(query, cancel)
-        answer = EditAnswer(silence="low confidence" if proposals else "nothing")
-        for proposal, odds in sorted(best_of(proposals, query, _bar_for), key=lambda each: each[0].place):
-            question, bar = self.question_about(proposal, query), weights.bar
-            chance = 1.0 if proposal.is_certain else weights.chance(odds, 0)
-            # The model is the slow part, so it is asked only where its word could change the answer.
-            if chance < bar:
-                probability = self.score(question, cancel)
-                chance = weights.chance(odds, probability)
-                bar = _bar_for(proposal, query) if probability >= _MODEL_AGREES else bar
-            answer = replace(answer, confidence=max(chance, answer.confidence), prompt=question.parts)
-            if chance >= bar and self._is_half_typed(query, cancel):
-                return replace(answer, silence="half typed")
-            if chance >= bar:
-                return replace(answer, edit=proposal.edit, silence=None)
-        return answer
+        project = Project(query, self._parsed, cancel)
+        proposals = propose(query, project)
+        if certain := proposals.certain:
+            answer = EditAnswer(certain.edit, confidence=1.0, file=certain.file.file)
+        else:
+            answer = self._best_guess(proposals.guesses, query, cancel)
+            if answer.edit is None or (query.invoked and answer.confidence < fitted_weights().bar):
+                answer = self._first_blank(proposals.blanks, query, cancel) or answer
+        self._parsed = {source: names for source, names in self._parsed.items() if source in project.sources}
+        passed = proposals.passed_over
+        is_news = passed and (passed.cause != "declined" or not answer.passed_over)
+        answer = replace(answer, passed_over=passed if is_news else answer.passed_over)
+        if answer.edit and self._is_half_typed(query, cancel):
+            return replace(answer, edit=None, silence="half typed")
+        is_counted = bool(certain) or any(each.file.file is answer.file for each in proposals.blanks)
+        remaining = max(proposals.sure - (answer.edit is not None and is_counted), 0)
+        return replace(answer, remaining=remaining, may_be_more=project.is_cut_short and proposals.sure > 0)
 
     def propose(self, query: EditQuery, cancel: CancelFlag) -> list[Proposal]:
-        self._parsed = {file.source: self._parsed[file.source] for file in query.files if file.source in self._parsed}
-        return propose(query, self._parsed, cancel)
+        """The certain edit, or else the guesses."""
+        proposals = propose(query, Project(query, self._parsed, cancel))
+        return [proposals.certain] if proposals.certain else proposals.guesses
 
-    def look_ahead(self, query: EditQuery, edit: NextEdit, cancel: CancelFlag) -> None:
-        """Idle work: scores what will be asked once `edit` is accepted."""
-        self.find(_after(query, edit), cancel)
+    def look_ahead(self, query: EditQuery, answer: EditAnswer, cancel: CancelFlag) -> None:
+        """Idle work: parses and scores what will be asked once the answer is accepted."""
+        if answer.edit and answer.file in query.files and not answer.edit.has_blank:
+            self.find(_after(query, answer.edit), cancel)
+
+    def _best_guess(self, guesses: list[Proposal], query: EditQuery, cancel: CancelFlag) -> EditAnswer:
+        weights, answer = fitted_weights(), EditAnswer(silence="low confidence" if guesses else "nothing")
+        hopeful = best_of(guesses, query, (lambda *_: 0) if query.invoked else _bar_for)
+        for proposal, odds in sorted(hopeful, key=lambda each: each[0].place):
+            chance, bar, prompt = weights.chance(odds, 0), weights.bar, answer.prompt
+            # The model is the slow part, so it is asked only where its word could change the answer.
+            if chance < bar and _may_quote(proposal, query):
+                question = self.question_about(proposal, query)
+                probability, prompt = self.score(question, cancel), question.parts
+                chance = weights.chance(odds, probability)
+                bar = _bar_for(proposal, query) if probability >= _MODEL_AGREES else bar
+            offer = EditAnswer(proposal.edit, None, chance, prompt, proposal.file.file)
+            if chance >= bar:
+                return offer
+            if chance >= answer.confidence:
+                refusal = EditAnswer(
+                    None, answer.silence, chance, prompt, passed_over=passed_over(proposal, "unlikely")
+                )
+                answer = offer if query.invoked else refusal
+        if guesses and not hopeful:
+            odds, best = max(((rated(each, query, len(guesses)), each) for each in guesses), key=lambda it: it[0])
+            cause: Cause = "unlikely" if weights.chance(odds, 1) < _bar_for(best, query) else "unsafe"
+            return replace(answer, confidence=weights.chance(odds, _MODEL_AGREES), passed_over=passed_over(best, cause))
+        return answer
+
+    def _first_blank(self, blanks: list[Proposal], query: EditQuery, cancel: CancelFlag) -> EditAnswer | None:
+        """Where the model is unsure, the user is taken there, unless that is where they are."""
+        for proposal in blanks[:_MOST_WRITTEN]:
+            blank, file, prompt = proposal.edit, proposal.file, tuple[PromptPart, ...]()
+            if _may_quote(proposal, query):
+                prompt = up_to_the_blank(proposal, query, self._model.tokenizer.encode)
+                least = _LEAST_BY_HAND if query.invoked else _LEAST_WRITTEN
+                found = written(blank, file, self._encoded(prompt), self._model, least, cancel)
+                if found and found[0].identity not in query.declined:
+                    return EditAnswer(found[0], None, found[1], prompt, file.file)
+            if "diagnostic" not in proposal.kinds:
+                is_there = file.number == 0 and -1 <= query.line - blank.line < max(len(blank.old), 1)
+                return EditAnswer(blank, None, 1.0, prompt, file.file) if query.jumps and not is_there else None
+        return None
 
     def question_about(self, proposal: Proposal, query: EditQuery) -> Question:
         return question_about(proposal, without_undone(query.edits), self._model.tokenizer.encode)
@@ -73,13 +122,13 @@ class EditFinder:
 
     def _is_half_typed(self, query: EditQuery, cancel: CancelFlag) -> bool:
         typed, tokenizer, own = query.typed, self._model.tokenizer, query.files[0]
-        if not typed or not typed.strip():
+        if not typed or not typed.strip() or not query.edits:
             return False
-        tokens = self._encoded(while_typing(query.edits, typed, tokenizer.encode))
-        if len(tokens) >= self._model.context_tokens:
-            return False
-        written = self._model.generate(heal(tokens, tokenizer), Options(max_tokens=1), False, cancel, is_idle_work=True)
-        piece = next(iter(written), None)
+        piece = query.expected
+        tokens = [] if piece else self._encoded(while_typing(query.edits, typed, tokenizer.encode))
+        if 0 < len(tokens) < self._model.context_tokens:
+            options = Options(max_tokens=1)
+            piece = next(iter(self._model.generate(heal(tokens, tokenizer), options, False, cancel, True)), None)
         rest = own.lines[query.line - own.first_line][len(typed) :] + "\n"
         return piece is not None and _is_more(piece, typed, rest)
 
@@ -89,12 +138,20 @@ class EditFinder:
 
 
 def best_of(proposals: list[Proposal], query: EditQuery, bar: Callable[..., float]) -> list[tuple[Proposal, float]]:
-    """The few that could clear the bar and that break nothing, with their log odds."""
+    """The few guesses that could clear the bar and that break nothing, with their log odds."""
     weights = fitted_weights()
-    rated = [(each, weights.log_odds(features(each, query, len(proposals)))) for each in proposals]
-    hopeful = [(it, odds) for it, odds in rated if it.is_certain or weights.chance(odds, 1) >= bar(it, query)]
+    odds = [(each, rated(each, query, len(proposals))) for each in proposals if not each.is_certain]
+    hopeful = [(it, each) for it, each in odds if weights.chance(each, 1) >= bar(it, query)]
     hopeful.sort(key=lambda it: -it[1])
-    return list(islice((it for it in hopeful if it[0].is_certain or is_safe(it[0].edit, it[0].file)), _MOST_SCORED))
+    return list(islice((it for it in hopeful if is_safe(it[0].edit, it[0].file)), _MOST_SCORED))
+
+
+def rated(guess: Proposal, query: EditQuery, count: int) -> float:
+    return fitted_weights().log_odds(features(guess, query, count))
+
+
+def _may_quote(proposal: Proposal, query: EditQuery) -> bool:
+    return not proposal.file.file.is_closed or (query.closed is not None and query.closed.may_quote)
 
 
 def _bar_for(proposal: Proposal, query: EditQuery) -> float:
@@ -123,4 +180,5 @@ def _after(query: EditQuery, edit: NextEdit) -> EditQuery:
     changed = replace(file, text="\n".join([*above, *edit.new, *below]))
     others = (other for other in query.files if other is not file)
     line = edit.line + max(len(edit.new) - 1, 0)
-    return EditQuery((*query.edits, made), (changed, *others), line, None, True, query.declined, query.goes_elsewhere)
+    query = replace(query, typed=None, expected=None, diagnostics=(), invoked=False, follows_an_accept=True)
+    return replace(query, edits=(*query.edits, made), files=(changed, *others), line=line)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from functools import lru_cache
 
 from smol_lsp.inference.edit_query import EditQuery, Lines, NextEdit
@@ -22,7 +23,10 @@ class Guard:
     """Keeps out what would take back the user's own edits, was declined, or leaves a pair open."""
 
     def __init__(self, query: EditQuery) -> None:
-        self._declined = {each for each in query.declined if any(each.source == file.source for file in query.files)}
+        self._declined = query.declined
+        self._dismissed = [each for each in query.declined if any(each.source == file.source for file in query.files)]
+        # A place that was declined stays so, whatever the model would write there.
+        self._declined_places = {replace(each, new=()) for each in query.declined}
         # How many edits ago each line was last written, or removed.
         self._written: dict[tuple[str, str], int] = {}
         self._removed: dict[tuple[str, str], int] = {}
@@ -33,12 +37,16 @@ class Guard:
 
     def dismissals(self, edit: NextEdit) -> int:
         changes = changes_between(edit.old, edit.new)
-        return sum(not changes.isdisjoint(changes_between(each.old, each.new)) for each in self._declined)
+        return sum(not changes.isdisjoint(changes_between(each.old, each.new)) for each in self._dismissed)
+
+    def is_declined(self, edit: NextEdit) -> bool:
+        is_place_declined = edit.has_blank and replace(edit.identity, new=()) in self._declined_places
+        return is_place_declined or edit.identity in self._declined
 
     def allows(self, found: Found, age: int) -> bool:
         """`age` is that of its first example."""
         edit = found.edit
-        if edit.identity in self._declined or balance("\n".join(edit.old)) != balance("\n".join(edit.new)):
+        if self.is_declined(edit) or balance("\n".join(edit.old)) != balance("\n".join(edit.new)):
             return False
         old, new = _telling(edit.source, (*edit.old, edit.anchor)), _telling(edit.source, edit.new)
         removed = [self._removed[line] for line in new - old if line in self._removed]
@@ -48,8 +56,8 @@ class Guard:
             is_anew = any(self._written.get(line, age + 1) <= age for line in old - taught)
             if is_anew or (found.kind == "same binding" and new <= taught):
                 return False
-        if found.kind == "use":
-            # A rename may be taken back, and holds for the user's own lines too.
+        if found.is_sure or found.kind == "use":
+            # It may be taken back, and holds for the user's own lines too.
             return all(each > age for each in removed)
         return not removed and (found.kind in ("words", "same binding") or self._written.keys().isdisjoint(old))
 
@@ -96,7 +104,7 @@ def is_safe(edit: NextEdit, file: Search) -> bool:
     above, below = lines[:first], lines[first + len(edit.old) :]
     if not edit.new and is_only_statement(above, edit.old, below):
         return False
-    if not edit.old and _is_out_of_place(edit.new[0], above, below, file):
+    if not edit.old and edit.new[0].strip() and _is_out_of_place(edit.new[0], above, below, file):
         return False
     if not file.grammar:
         return True

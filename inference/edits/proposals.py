@@ -1,25 +1,29 @@
-"""Gathers the places that the user's last edits broke, and those that resemble them."""
+"""Gathers the places that the user's last edits broke, those that they imply, and those that resemble them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 
-from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.edit_query import EditQuery, NextEdit
-from smol_lsp.inference.edits import arguments, renames
+from smol_lsp.inference.edit_query import Cause, EditQuery, NextEdit, PassedOver
+from smol_lsp.inference.edits import arguments, constructors, members, renames, unbound
 from smol_lsp.inference.edits.examples import Example, examples_in, still_meant
 from smol_lsp.inference.edits.guard import Guard, is_a_pattern, is_safe
+from smol_lsp.inference.edits.project import Project
 from smol_lsp.inference.edits.references import is_own_definition
 from smol_lsp.inference.edits.resemblance import Rule, rules
 from smol_lsp.inference.edits.search import Found, Search
-from smol_lsp.inference.parsing.names import Names
+from smol_lsp.inference.edits.words import exchanged, split
 
 _MOST_EXAMPLES = 16
-# A rename is given up after this many other edits.
-_RENAMES_FOLLOWED = 8
+# A change is given up after this many edits that have nothing to do with it.
+_FOLLOWED = 8
+# An unbound name is mended while its edit is one of these last few.
+_MENDED = 4
 # Each rule proposes its first few places, and tries this many to find them.
 _MOST_PLACES = 3
 _MOST_TRIED = 40
+# The fitted chance knows nothing of these.
+_ONLY_WHERE_SURE = {"import", "fix", "stored", "field", "variant"}
 
 
 @dataclass
@@ -41,51 +45,133 @@ class Proposal:
         return self.file.place(self.edit.line - self.file.file.first_line)
 
 
-def propose(query: EditQuery, parsed: dict[str, Names], cancel: CancelFlag) -> list[Proposal]:
-    starts = [query.line - query.files[0].first_line, *[0] * len(query.files)]
-    files = {file.source: Search(file, at, starts[at], parsed, cancel) for at, file in enumerate(query.files)}
-    ages = {each: len(query.edits) - at for at, edit in enumerate(query.edits, 1) for each in examples_in(edit)}
-    guard, proposals = Guard(query), dict[NextEdit, Proposal]()
-    for places in _places(query, ages, files):
-        cancel.check()
-        tried = islice(places, _MOST_TRIED)
-        allowed = (each for each in tried if guard.allows(each, max(map(ages.__getitem__, each.examples))))
-        for rank, found in enumerate(islice(allowed, _MOST_PLACES)):
-            proposal = proposals.setdefault(found.edit, Proposal(found.edit, found.file, guard.dismissals(found.edit)))
+@dataclass
+class Proposals:
+    # The nearest edit that is certain. Where there is one, nothing else is looked for.
+    certain: Proposal | None = None
+    guesses: list[Proposal] = field(default_factory=list)
+    # Nearest first.
+    blanks: list[Proposal] = field(default_factory=list)
+    # The places that are sure to need an edit, whether the client can go there or not.
+    sure: int = 0
+    passed_over: PassedOver | None = None
+
+
+def propose(query: EditQuery, project: Project) -> Proposals:
+    places, guard, result = _Places(query, project), Guard(query), Proposals()
+    sure: dict[tuple[str, int, str], Found] = {}
+    unsure: dict[object, list[Found]] = {}
+
+    def as_proposal(found: Found) -> Proposal:
+        examples = {each: places.ages.get(each, 0) for each in found.examples}
+        return Proposal(found.edit, found.file, guard.dismissals(found.edit), {found.kind}, examples)
+
+    def is_allowed(found: Found) -> bool:
+        return guard.allows(found, max(places.ages.get(each, 0) for each in found.examples))
+
+    for found in places.consequences():
+        project.cancel.check()
+        # Whoever dismissed one use of a rename may not want the others.
+        if found.is_sure and is_allowed(found) and not guard.dismissals(found.edit):
+            sure.setdefault((found.edit.source, found.edit.line, found.kind), found)
+            if found.is_certain and _can_reach(found, query):
+                project.hurry()
+        elif found.is_sure and guard.is_declined(found.edit):
+            result.passed_over = result.passed_over or passed_over(as_proposal(found), "declined")
+        elif found.kind not in _ONLY_WHERE_SURE and not found.edit.has_blank and _can_reach(found, query):
+            unsure.setdefault((found.kind, found.examples[0]), []).append(found)
+    result.sure = sum(found.kind != "diagnostic" for found in sure.values())
+    for found in sorted(sure.values(), key=lambda each: (not each.is_certain, as_proposal(each).place)):
+        if not _can_reach(found, query):
+            result.passed_over = _first(result.passed_over, passed_over(as_proposal(found), "out of reach"))
+        elif not found.is_certain:
+            result.blanks.append(as_proposal(found))
+        elif is_safe(found.edit, found.file):
+            return replace(result, certain=replace(as_proposal(found), is_certain=True))
+        else:
+            result.passed_over = _first(result.passed_over, passed_over(as_proposal(found), "unsafe"))
+    guesses: dict[NextEdit, Proposal] = {}
+    for each_rule in chain(map(iter, unsure.values()), places.resemblances()):
+        project.cancel.check()
+        for rank, found in enumerate(islice(filter(is_allowed, islice(each_rule, _MOST_TRIED)), _MOST_PLACES)):
+            proposal = guesses.setdefault(found.edit, as_proposal(found))
             proposal.kinds.add(found.kind)
-            proposal.examples |= {each: ages[each] for each in found.examples}
+            proposal.examples |= as_proposal(found).examples
             proposal.rank = min(proposal.rank, rank)
-            if found.is_certain and not proposal.dismissals and is_safe(found.edit, found.file):
-                return [replace(proposal, is_certain=True)]
-    return [each for each in proposals.values() if is_a_pattern(each.edit, each.kinds, each.examples, each.file)]
+    result.guesses = [it for it in guesses.values() if is_a_pattern(it.edit, it.kinds, it.examples, it.file)]
+    return result
 
 
-def _places(query: EditQuery, ages: dict[Example, int], files: dict[str, Search]) -> Iterator[Iterator[Found]]:
-    """Those of each rule in turn. What the parse explains teaches the other rules nothing."""
-    searched = list(files.values())[: None if query.goes_elsewhere else 1]
-    recent = still_meant(query.edits, {source: each.file.text for source, each in files.items()})[:_MOST_EXAMPLES]
-    known = renames.renames_in(list(ages), files)
-    followed = [each for each in known if min(map(ages.__getitem__, each.examples)) < _RENAMES_FOLLOWED]
-    renamed = [each for each in followed if any(map(is_own_definition, each.definitions))]
-    # Where a definition was rewritten as well, its uses may need more than the new name.
-    edits = ((each, query.edits[-1 - ages[example]]) for each in renamed for example in each.examples)
-    certain = {each.new for each, edit in edits if renames.explain(renamed, edit)}
-    by_reason: dict[object, list[Found]] = {}
-    for file in searched:
-        found = list(renames.follow(followed, certain, file))
-        yield (each for each in found if each.is_certain)
-        for each in found:
-            by_reason.setdefault((each.kind, each.examples[0]), []).append(each)
-    yield from map(iter, by_reason.values())
+def passed_over(proposal: Proposal, cause: Cause) -> PassedOver:
+    return PassedOver(proposal.file.file.label, proposal.edit.line, cause)
 
-    changes = [each for example in recent for each in arguments.changes_in(example, files[example.source])]
-    for change in {(each.callee, each.is_signature, each.item): each for each in changes}.values():
-        yield arguments.follow(change, changes, searched)
-    alike: dict[tuple[str, object], tuple[Rule, list[Example]]] = {}
-    explained = arguments.of_one_function(changes)
-    for example in (each for each in recent if each not in explained and not renames.explain(known, each)):
-        for kind, key, rule in rules(example):
-            alike.setdefault((kind, key), (rule, []))[1].append(example)
-    for (kind, _), (rule, taught) in alike.items():
-        places = (Found(kind, file, edit, taught) for file in searched for edit in rule(file))
-        yield (each for each in places if not renames.explain(known, each.edit))
+
+def _first(earlier: PassedOver | None, other: PassedOver) -> PassedOver:
+    """What the user declined themselves is the least news."""
+    return earlier if earlier and earlier.cause != "declined" else other
+
+
+def _can_reach(found: Found, query: EditQuery) -> bool:
+    return found.file.number == 0 or (query.jumps if found.file.file.is_closed else query.goes_elsewhere)
+
+
+class _Places:
+    def __init__(self, query: EditQuery, project: Project) -> None:
+        self._query, self._project, files, edits = query, project, project.open, query.edits
+        self.ages = {each: len(edits) - at for at, edit in enumerate(edits, 1) for each in examples_in(edit)}
+        self._recent = still_meant(edits, {source: each.file.text for source, each in files.items()})[:_MOST_EXAMPLES]
+        self._renames = renames.renames_in(list(self.ages), files)
+        self._changes = [it for each in self._recent for it in arguments.changes_in(each, files[each.source])]
+        # A signature is followed for as long as its calls are being changed.
+        called = {each.callee for each in self._changes}
+        for older in (each for each in reversed(self.ages) if called and self.ages[each] >= _MOST_EXAMPLES // 2):
+            calls = [] if older in self._recent else arguments.calls_at(older, files[older.source])[1]
+            if any(each.is_signature and each.callee.text in called for each in calls):
+                self._changes += arguments.changes_in(older, files[older.source])
+        # Newest first. These may have several lines.
+        self._whole = [Example(**vars(edit), is_whole=True) for edit in reversed(edits)]
+        self.ages = {each: age for age, each in reversed(list(enumerate(self._whole)))} | self.ages
+
+    def consequences(self) -> Iterator[Found]:
+        """What the parse says must follow. The cursor's own file comes early, as closed ones cost time."""
+        query, project = self._query, self._project
+        followed = [each for each in self._renames if min(map(self.ages.__getitem__, each.examples)) < _FOLLOWED]
+        renamed = [each for each in followed if any(map(is_own_definition, each.definitions))]
+        # Where a definition was rewritten as well, its uses may need more than the new name.
+        edits = ((each, query.edits[-1 - self.ages[example]]) for each in renamed for example in each.examples)
+        certain = {each.new for each, edit in edits if renames.explain(renamed, edit)}
+        # While a rename is under way, both of its spellings look unbound.
+        busy = {spelling for each in followed if each.definitions for spelling in (each.old, each.new)}
+        yield from unbound.mend(self._whole[:_MENDED], busy, query, project.own)
+        yield from unbound.rewrites(query, project.own)
+        lately = {word for each in self._whole[:_FOLLOWED] for word in split("\n".join(each.new))}
+        alive = (each for each in self._whole if not lately.isdisjoint(_names_added(each)))
+        added = [each for each in members.added_by(list(alive), project.open) if split(each.entry.key)[0] in lately]
+        changes = [*self._changes, *filter(None, map(members.as_a_parameter, added))]
+        distinct = {(each.callee, each.is_signature, each.item): each for each in changes}.values()
+        for change in (each for each in self._changes if each.is_signature):
+            yield from constructors.after_a_parameter(change)
+        for member in added:
+            yield from constructors.after_a_field(member)
+        for file in renames.files_to_follow(followed, project):
+            yield from renames.follow(followed, certain, file)
+        for change in distinct:
+            yield from arguments.follow(change, changes)
+        for member in added:
+            yield from members.follow(member)
+
+    def resemblances(self) -> Iterator[Iterator[Found]]:
+        """Those of each rule in turn. What the parse explains teaches these rules nothing."""
+        searched = list(self._project.open.values())[: None if self._query.goes_elsewhere else 1]
+        alike: dict[tuple[str, object], tuple[Rule, list[Example]]] = {}
+        explained = arguments.of_one_function(self._changes)
+        for example in (it for it in self._recent if it not in explained and not renames.explain(self._renames, it)):
+            for kind, key, rule in rules(example):
+                alike.setdefault((kind, key), (rule, []))[1].append(example)
+        for (kind, _), (rule, taught) in alike.items():
+            places = (Found(kind, file, edit, taught) for file in searched for edit in rule(file))
+            yield (each for each in places if not renames.explain(self._renames, each.edit))
+
+
+def _names_added(example: Example) -> Iterator[str]:
+    return filter(str.isidentifier, exchanged(example.old, example.new)[1])

@@ -1,12 +1,15 @@
-"""Whether a word in an open file means a given definition."""
+"""Whether a word means a given definition, and which files might have such a word."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import PurePosixPath
 from typing import Literal
 
+from smol_lsp.inference.edits.modules import module_behind, names_file, parts_of
+from smol_lsp.inference.edits.project import MOST_CLOSED_FILES
 from smol_lsp.inference.edits.search import Search
+from smol_lsp.inference.edits.words import split, words_of
 from smol_lsp.inference.parsing.names import FILE, LEXICAL, Call, Name
 
 # A member is only a "maybe" where the text doesn't show its receiver's type.
@@ -19,6 +22,7 @@ class Symbol:
     file: Search
     # Those of its spelling in that file. While a rename is under way, those of both spellings.
     definitions: Sequence[Name]
+    _known_rivals: dict[str, list["Symbol"]] = field(default_factory=dict)
 
     @cached_property
     def binding(self) -> object:
@@ -28,6 +32,28 @@ class Symbol:
     def owner(self) -> str:
         """The class of a member's definition."""
         return "".join(self.file.names.owners(self.name)[:1]) if self.name.home and is_member(self.name) else ""
+
+    @property
+    def _is_shared(self) -> bool:
+        return "shared" in self.name.scopes[FILE]
+
+    def files_using(self, spelling: str) -> Iterator[Search]:
+        """The open files with that word, and the closed ones in which it could mean this."""
+        name, path, project = self.name, self.file.path, self.file.project
+        if self.owner and len(project.labels_with(spelling)) <= MOST_CLOSED_FILES:
+            return project.holding(spelling)
+        if self.owner:
+            return project.holding_both(spelling, self.owner)
+        if name.home == FILE and "import" not in name.marks:
+            words = (re.split(r"\W", part)[-1] for part in (*parts_of(path)[-1:], path.parent.name))
+            naming = {label for word in words if word for label in project.labels_with(word)}
+            folder = "".join(f"{part}/" for part in path.parent.parts)
+            return project.holding(spelling, lambda label: label in naming or label.startswith(folder))
+        # A parameter is a keyword in its function's calls.
+        signatures = [each for each in _enclosing(name, self.file) if each.is_signature and name.home]
+        if signatures and self.file.names.tree.has_capture("keyword"):
+            return project.holding_both(spelling, signatures[-1].callee.text)
+        return project.holding(spelling, lambda _: False)
 
     def is_meant_by(self, use: Name, file: Search) -> Answer:
         name, is_here = self.name, file is self.file
@@ -47,26 +73,54 @@ class Symbol:
         if is_lexical and binding and "import" not in use.marks:
             imports = (each for each in file.names.definitions(use.text) if "import" in each.marks)
             return next((self.is_meant_by(each, file) for each in imports if file.names.binding(each) == binding), "no")
-        path, is_shared = PurePosixPath(self.file.file.source), "shared" in name.scopes[FILE]
-        if is_lexical and is_shared and not binding:
-            return "yes" if path.parent == PurePosixPath(file.file.source).parent else "maybe"
-        stem = path.name.partition(".")[0]
-        module = path.parent.name if is_shared or stem in ("__init__", "index", "mod") else stem
-        return "yes" if "member" in use.roles and module in file.names.owners(use) else "no"
+        if is_lexical and self._is_shared and not binding:
+            return "yes" if self.file.path.parent == file.path.parent else "no" if file.file.is_closed else "maybe"
+        module = module_behind(use, file.names) if "member" in use.roles else ""
+        answer = names_file(module, file, self.file, self._is_shared) if module else "no"
+        return "yes" if answer == "yes" or (answer == "perhaps" and not self._rivals(use.text)) else "no"
+
+    def _rivals(self, spelling: str) -> list["Symbol"]:
+        """The other things of that name, and of its kind, that the project defines."""
+        if spelling not in self._known_rivals:
+            project = self.file.project
+            files = {
+                self.file,
+                *(self.files_using(spelling) if self.owner else project.holding(spelling, is_urgent=True)),
+            }
+            others = (Symbol(each, file, ()) for file in files for each in file.names.definitions(spelling))
+            self._known_rivals[spelling] = [each for each in others if self._is_a_rival(each)]
+        return self._known_rivals[spelling]
+
+    def _is_a_rival(self, other: "Symbol") -> bool:
+        if self.owner:
+            return other.owner not in ("", self.owner)
+        is_top_level = other.name.home == FILE and not other.owner and "import" not in other.name.marks
+        return is_top_level and other.file is not self.file
 
     def _as_a_member(self, use: Name, file: Search) -> Answer:
         owners, has_receiver = file.names.owners(use), "receiver" in use.marks
         if "key" in use.roles and not has_receiver:
-            return "maybe" if "key" in self.name.roles else "no"
+            return "maybe" if "key" in self.name.roles and self.owner in file.file.text else "no"
         if self.owner in owners:
             return "yes"
-        others = (Symbol(each, where, ()) for where in {file, self.file} for each in where.names.definitions(use.text))
-        is_ambiguous = any(other.owner not in ("", self.owner) for other in others)
+        types = {word for each in file.names.receivers(use) for word in split(file.names.tree.type_at(each.start))}
+        if types := {word for word in types if word[0].isupper() and word != "Any"}:
+            return "maybe" if any(map(self._is_extended_by, types)) else "no"
         # A variable that is imported, or that the file never defines, is most often a module.
         receivers = [each for word in owners[:1] for each in file.names.named(word) if each.roles]
         is_unbound = bool(receivers) and all(each.roles == {"variable"} and not each.home for each in receivers)
         is_module = is_unbound or any("import" in each.marks and each.home for each in receivers)
-        return "maybe" if has_receiver and not (is_ambiguous or is_module) else "no"
+        if not has_receiver or is_module or self._rivals(use.text):
+            return "no"
+        # An object is often called after its class. But many a library has a `close` or a `name`.
+        is_called_so = words_of(owners[0])[-1:] == words_of(self.owner)[-1:] if owners else False
+        is_telling = len(words_of(use.text)) > 1
+        return "yes" if is_called_so and is_telling else "maybe" if is_called_so or is_telling else "no"
+
+    def _is_extended_by(self, other: str) -> bool:
+        """Or aliased, or embedded: its definition names this one's class at once."""
+        pattern = rf"\b(?:class|interface|type) {other}\b[^\n]*(?:\n\s*\*?)?\b{self.owner}\b"
+        return any(re.search(pattern, each.file.text) for each in self.file.project.holding_both(other, self.owner))
 
     def _is_passed_to(self, calls: list[Call], file: Search) -> bool:
         """A field is a keyword of its class, and a parameter of its function."""

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from smol_lsp.inference.edit_query import NextEdit, WholeEdit
 from smol_lsp.inference.edits.examples import Example
+from smol_lsp.inference.edits.project import Project
 from smol_lsp.inference.edits.references import Symbol, is_member
 from smol_lsp.inference.edits.search import Found, Search
 from smol_lsp.inference.edits.words import swapped_names, whole_words
@@ -107,12 +108,22 @@ def explain(renames: Sequence[Rename], edit: WholeEdit | NextEdit) -> bool:
     return texts[0] == texts[1]
 
 
+def files_to_follow(renames: Sequence[Rename], project: Project) -> Iterator[Search]:
+    """The open ones first. Only a renamed definition leads into closed ones."""
+    seen = set(project.open.values())
+    yield from project.open.values()
+    for file in (file for each in renames for it in each.definitions for file in it.files_using(each.old)):
+        if file not in seen:
+            seen.add(file)
+            yield file
+
+
 def follow(renames: Sequence[Rename], certain: set[str], file: Search) -> Iterator[Found]:
     """A line gets all its certain changes at once, and the others one name at a time. `certain` has new names."""
     uses = ((use, each) for each in renames if each.old in file.file.text for use in file.names.named(each.old))
     lines: dict[tuple[int, object], list[tuple[Name, Rename, str]]] = {}
     for use, rename in uses if file.grammar else ():
-        if kind := rename.reason_for(use, file):
+        if (kind := rename.reason_for(use, file)) and (kind in ("use", "member") or not file.file.is_closed):
             group: object = rename.new in certain if kind == "use" else rename
             lines.setdefault((file.index_of(use.start), group), []).append((use, rename, kind))
     for (index, group), changes in sorted(lines.items(), key=lambda each: file.place(each[0][0])):

@@ -6,24 +6,31 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import Postfix, Prefix
 
-from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.edit_query import Lines, NextEdit, OpenFile
+from smol_lsp.inference.edit_query import Lines, NextEdit, SourceFile
 from smol_lsp.inference.edits.examples import Example
 from smol_lsp.inference.edits.words import has_word, shape, whole_words
 from smol_lsp.inference.parsing.names import Names
-from smol_lsp.inference.parsing.tree import Tree, grammar_of
+from smol_lsp.inference.parsing.tree import Span, Tree, grammar_of
+
+if TYPE_CHECKING:
+    from smol_lsp.inference.edits.project import Project
 
 _MOST_SIMILAR = 40
+_LINE_END = re.compile(r"(?m)[ \t]*([,;]?)[ \t]*(?:(?://|#).*)?$")
 
 
 class Search:
-    def __init__(self, file: OpenFile, number: int, start: int, parsed: dict[str, Names], cancel: CancelFlag) -> None:
-        """`number` is 0 for the cursor's own file, and `start` the index of its line. `parsed` outlives a request."""
-        self.file, self.number, self.start, self._parsed, self._cancel = file, number, start, parsed, cancel
+    def __init__(self, file: SourceFile, number: int, start: int, project: "Project") -> None:
+        """`number` is 0 for the cursor's own file, and `start` the index of its line."""
+        self.file, self.number, self.start, self.project = file, number, start, project
+        self.path = PurePosixPath(file.label)
+        self._parsed, self._cancel = project.parsed, project.cancel
         self.grammar = grammar_of(file.language.id)
 
     @cached_property
@@ -95,6 +102,14 @@ class Search:
         count = len(old) - head - tail
         return self.edit(first + head, count, tuple(new[head : len(new) - tail]), "" if count else old[0])
 
+    def added_after(self, span: Span, text: str, separator: str = "") -> NextEdit:
+        """What has a line of its own is followed by one. A comment stays where it is."""
+        start, end = span
+        lead, rest = self.file.text[self.starts[self.index_of(start)] : start], _LINE_END.match(self.file.text, end)
+        if lead.strip() or not rest:
+            return self.replaced(end, end, f"{separator} {text}")
+        return self.replaced(end, rest.end(), f"{'' if rest[1] else separator}{rest[0]}\n{lead}{text}{rest[1]}")
+
 
 @dataclass(frozen=True)
 class Found:
@@ -104,3 +119,8 @@ class Found:
     examples: Sequence[Example]
     is_certain: bool = False
     renames_a_definition: bool = False
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether the place needs an edit, whatever its text."""
+        return self.is_certain or self.edit.has_blank

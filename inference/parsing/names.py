@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
+from typing import TYPE_CHECKING
 
-from smol_lsp.inference.parsing.tree import Match, Tree
+from smol_lsp.inference.parsing.tree import Match, Span, Tree
 
-Span = tuple[int, int]
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
 FILE: Span = (-1, -1)
 LEXICAL = {"variable", "method"}
 _ROLES = {*LEXICAL, "member", "keyword", "key", "none"}
@@ -72,29 +75,50 @@ class Names:
             known = [each for each in known if not ("sealed" in captures and "method" not in each.roles)]
         return weak
 
+    def seen_from(self, place: Name, text: str) -> Name | None:
+        """The definition that a variable spelt so would have in that place. A local counts from the line after it."""
+        for each in sorted(self.definitions(text), key=lambda each: (each.start > place.start, -each.start)):
+            variable = replace(place, text=text, roles=LEXICAL, sigil=each.sigil)
+            binding = self.binding(variable)
+            if binding and binding[0] == each.home and each.roles & LEXICAL:
+                is_local = each.home != FILE and "class" not in each.scopes[each.home]
+                is_assigned = re.match(r"[^\n(){]*=(?!>)[^\n;{]*$", self.tree.text[each.start : place.start])
+                if not is_assigned and (each.start < place.start or not is_local):
+                    return each
+        return None
+
+    def declaration(self, definition: Name) -> str:
+        """A type stands beside the definition, as in `a: Mail`, `Mail a` and `a = Mail()`."""
+        start, text = definition.start, self.tree.text
+        before = re.split(r"[\n,(;{]", text[max(start - 80, 0) : start])[-1]
+        return before + re.split(r"[\n,();{]", text[start : start + 200])[0]
+
     def owners(self, name: Name) -> list[str]:
         """Words that may name its class or module: first its receiver or the class that it is in."""
         nodes = name.marks.get("receiver", []) if "member" in name.roles else []
         if "import" in name.marks:
             return _WORD.findall(self.tree.text_of(*nodes))
-        bare = re.sub(r"(?s)[(<{\[].*[)>}\]]", lambda inside: " " * len(inside[0]), self.tree.text_of(*nodes))
-        if (last := re.search(r"(\w+)\W*$", bare)) is None or last[1] in _SELF:
+        if (last := _last_word(self.tree.text_of(*nodes))) is None or last[1] in _SELF:
             around = next((each for each in name.scopes.values() if "class" in each), {})
             return _WORD.findall(self.tree.text_of(*around.get("class.name", []), *around.get("class.base", [])))
-        receiver, words = self.at(*(nodes[0].start_byte + at for at in last.span(1))), [last[1]]
-        # A type stands beside the definition, as in `a: Mail`, `Mail a` and `a = Mail()`.
-        for each in self.definitions(receiver.text):
-            if each.roles & receiver.roles and self.binding(each) == self.binding(receiver):
-                before = re.split(r"[\n,(;{]", self.tree.text[max(each.start - 80, 0) : each.start])[-1]
-                words += _WORD.findall(before + re.split(r"[\n,();{]", self.tree.text[each.start :][:200])[0])
-        return words
+        definitions = self.receivers(name)
+        return [last[1], *(word for each in definitions for word in _WORD.findall(self.declaration(each)))]
+
+    def receivers(self, member: Name) -> list[Name]:
+        """The definitions of the last name in its receiver."""
+        nodes = member.marks.get("receiver", [])
+        if (last := _last_word(self.tree.text_of(*nodes))) is None:
+            return []
+        receiver = self.at(*(nodes[0].start_byte + at for at in last.span(1)))
+        alike = (each for each in self.definitions(receiver.text) if each.roles & receiver.roles or each.is_field)
+        return [each for each in alike if "member" in receiver.roles or self.binding(each) == self.binding(receiver)]
 
     def calls(self, start: int, end: int) -> Iterator[Call]:
         """The calls and signatures that touch the span, innermost first."""
         matches = (match for _, match in self.tree.matches(start, end) if "callee" in match)
         lists = [(match, (match.get("parameters") or match["arguments"])[0]) for match in matches]
         for match, node in sorted(lists, key=lambda each: each[1].end_byte - each[1].start_byte):
-            items = [each.byte_range for each in node.named_children if "comment" not in each.type]
+            items = [span for each in node.named_children if "comment" not in each.type for span in _items(each)]
             for callee in self.within(*match["callee"][0].byte_range)[:1]:
                 yield Call(callee, node.byte_range, items, "parameters" in match)
 
@@ -122,6 +146,20 @@ class Names:
         _place(name, sorted(around.items(), key=lambda each: each[0][1] - each[0][0]))
         name.is_field = "field" in name.marks and not text.startswith(("(", "::<"), end)
         return name
+
+
+def _items(node: "Node") -> list[Span]:
+    """Go's `a, b int` is two parameters."""
+    *others, last = node.children_by_field_name("name") or [node]
+    is_several = others and node.child_by_field_name("type")
+    return (
+        [*(each.byte_range for each in others), (last.start_byte, node.end_byte)] if is_several else [node.byte_range]
+    )
+
+
+def _last_word(receiver: str) -> re.Match[str] | None:
+    bare = re.sub(r"(?s)[(<{\[].*[)>}\]]", lambda inside: " " * len(inside[0]), receiver)
+    return re.search(r"(\w+)\W*$", bare)
 
 
 def _place(name: Name, around: list[tuple[Span, Match]]) -> None:

@@ -16,6 +16,7 @@ from smol_lsp.inference.cancel import CancelFlag
 if TYPE_CHECKING:
     from tree_sitter import Language, Node, Query
 
+Span = tuple[int, int]
 Match = dict[str, list["Node"]]
 _QUERIES = {file.name.removesuffix(".scm"): file for file in files(__package__).joinpath("queries").iterdir()}
 # Between two chunks the parser is back in Python, so the other threads get their turn.
@@ -55,8 +56,23 @@ class Tree:
         self._cursor.set_byte_range(start, end)
         return sorted(self._cursor.matches(self._tree.root_node), key=lambda each: each[0])
 
+    def has_capture(self, name: str) -> bool:
+        query = self.grammar[1]
+        return name in map(query.capture_name, range(query.capture_count))
+
+    def has_setting(self, name: str) -> bool:
+        query = self.grammar[1]
+        return any(name in query.pattern_settings(each) for each in range(query.pattern_count))
+
     def text_of(self, *nodes: "Node") -> str:
         return " ".join(self.text[node.start_byte : node.end_byte] for node in nodes)
+
+    def type_at(self, start: int) -> str:
+        """The type that is written for the definition there. Every grammar gives that field one name."""
+        node = self._tree.root_node.descendant_for_byte_range(start, start + 1)
+        holders = [node.parent, node.parent.parent] if node and node.parent else []
+        types = (each.child_by_field_name("type") for each in holders if each)
+        return next((self.text_of(each).lstrip(": ") for each in types if each and each != node), "")
 
     def errors(self) -> int:
         waiting, count = [self._tree.root_node], 0

@@ -105,9 +105,18 @@ class Ngrams:
         return np.where(ranks > 0, last + 1, 0)
 
     def has_name(self, name: str) -> bool:
+        return len(self._starts_of(name)) > 0
+
+    def texts_with(self, name: str) -> list[int]:
+        """Their numbers, in order."""
+        ends = WIDTH + np.cumsum(self.sizes)
+        numbers: list[int] = np.unique(ends.searchsorted(self._starts_of(name), "right")).tolist()
+        return numbers
+
+    def _starts_of(self, name: str) -> NDArray[np.int32]:
         key = comparable(name.encode())[: WIDTH - 1]
         first, past = self.ranks(as_keys([key, key + (NAME_GOES_ON if len(key) < WIDTH - 1 else PAST)]))
-        return bool(past > first)
+        return self.starts[first:past]
 
     @cached_property
     def kept_keys(self) -> tuple[int, Keys]:

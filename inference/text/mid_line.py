@@ -14,6 +14,7 @@ from smol_lsp.inference.text.syntax import Syntax
 _OPERATOR = re.compile(r"\s*(?:[-+*/%<>=:?&|]|!=)")
 _STATEMENT_END = re.compile(r"\s*[;:{,](?=[ \t]*[\n\0])")
 _TAG_END = re.compile(r"\s*(?<![=-])/?>")
+_FIRST_WORD = re.compile(r"\W*\w+")
 _LISTS_NAMES = re.compile(r"\s*(?:from \S+ import|import|use|export|global)\b")
 
 
@@ -37,6 +38,21 @@ def is_a_rival(cursor: Cursor, text: str) -> bool:
     is_before_a_token = cursor.typed[-1:].isspace() and not (rest[0].isspace() or rest[0] in ",;.:)]}\"'`")
     starts_a_string = cursor.typed[-1:].isspace() and rest[0] in "\"'`" and cursor.typed.count(rest[0]) % 2 == 0
     return is_before_a_token or starts_a_string or bool(_OPERATOR.match(rest) and _OPERATOR.match(text))
+
+
+def leaves_room(cursor: Cursor, text: str, was_cut: bool) -> bool:
+    """In a changed line, the model has seen the rest. So its first part may show, unless that joins two words."""
+    is_joined_already = bool(re.fullmatch(r"\w\w", cursor.typed[-1:] + cursor.rest[0]))
+    return was_cut and (is_joined_already or not re.fullmatch(r"\w\w", text[-1] + cursor.rest[0]))
+
+
+def writes_back(cursor: Cursor, text: str) -> bool:
+    """Whether it would begin by putting back what the user has just deleted. A longer name is another."""
+    changed = cursor.query.changed_line
+    if changed is None or cursor.query.invoked or not changed.old.startswith(cursor.typed):
+        return False
+    deleted, written = (_FIRST_WORD.match(each) for each in (changed.old[len(cursor.typed) :], text))
+    return deleted is not None and written is not None and deleted[0] == written[0]
 
 
 def as_an_item(cursor: Cursor, text: str, syntax: Syntax) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 from smol_lsp.inference.query import Passage, PromptPart, Query
 from smol_lsp.inference.text.editor_closers import only_closers
@@ -83,7 +83,7 @@ def fill(frame: Frame, query: Query, encode: Encode) -> list[int] | None:
     if not query.before.startswith(frame.anchor, frame.start) or (frame.start and length < _ANCHOR_CHARACTERS // 8):
         return None
     tokens = whole_prompt(frame, query, encode)
-    return tokens if len(tokens) <= frame.budget else None
+    return tokens if len(tokens) - len(encode(_joined(_diff(query)))) <= frame.budget else None
 
 
 def whole_prompt(frame: Frame, query: Query, encode: Encode) -> list[int]:
@@ -94,25 +94,42 @@ def whole_prompt(frame: Frame, query: Query, encode: Encode) -> list[int]:
 def split_prompt(frame: Frame, query: Query, encode: Encode) -> tuple[list[int], str]:
     """The tokens up to the last marker, and the text from there to the cursor."""
     above, rest = _around_interlude(frame, query)
-    return [*frame.head, *encode(above), *frame.interlude], rest
+    return [*frame.head, *encode(above.text), *frame.interlude], _joined(rest)
 
 
 def prompt_parts(frame: Frame, query: Query) -> tuple[PromptPart, ...]:
-    above, rest = (PromptPart("prefix", text, query.document) for text in _around_interlude(frame, query))
-    return (*frame.parts, above, *frame.interlude_parts, rest) if frame.interlude else (*frame.parts, rest)
+    above, rest = _around_interlude(frame, query)
+    return (*frame.parts, above, *frame.interlude_parts, *rest) if frame.interlude else (*frame.parts, *rest)
 
 
-def _around_interlude(frame: Frame, query: Query) -> tuple[str, str]:
+def _around_interlude(frame: Frame, query: Query) -> tuple[PromptPart, list[PromptPart]]:
     """It stays at the line for which the frame was made, so that Enter too only appends."""
     line_start = query.before.rfind("\n", 0, frame.line_start) + 1 if frame.interlude else 0
     cut = max(line_start, frame.start)
-    return query.before[frame.start : cut], query.before[cut:]
+    # A diff stands just above the cursor's line, so all that was computed before it still holds.
+    own_line = max(query.before.rfind("\n") + 1, cut) if query.changed_line else len(query.before)
+    above, between, typed = (
+        PromptPart("prefix", query.before[start:end], query.document)
+        for start, end in pairwise((frame.start, cut, own_line, len(query.before)))
+    )
+    return above, [between, *_diff(query), typed] if query.changed_line else [between]
+
+
+def _diff(query: Query) -> tuple[PromptPart, ...]:
+    return query.changed_line.diff if query.changed_line else ()
+
+
+def _joined(parts: Sequence[PromptPart]) -> str:
+    return "".join(part.text for part in parts)
 
 
 def following(query: Query) -> str:
-    """Closers are left out: editors add and remove them key by key, and each time the cache would be lost."""
+    """Closers are left out: editors add and remove them key by key, and each time the cache would be lost.
+
+    So is the rest of a changed line, which its diff shows.
+    """
     rest, newline, below = query.after[:4000].partition("\n")
-    return ("" if only_closers(rest) else rest + newline) + below[:3000]
+    return ("" if only_closers(rest) or query.changed_line else rest + newline) + below[:3000]
 
 
 def _encoded(parts: Sequence[Part], encode: Encode) -> tuple[int, ...]:

@@ -11,7 +11,7 @@ from smol_lsp.inference.text.cursor import Cursor
 from smol_lsp.inference.text.cuts import is_word, may_cut, may_end_block, may_end_line
 from smol_lsp.inference.text.editor_closers import only_closers
 from smol_lsp.inference.text.filters import apply_filters
-from smol_lsp.inference.text.mid_line import as_an_item, is_a_rival
+from smol_lsp.inference.text.mid_line import as_an_item, is_a_rival, leaves_room, writes_back
 from smol_lsp.inference.text.stops import Cause, Stop, find_stop
 from smol_lsp.inference.text.syntax import Syntax, read_syntax
 from smol_lsp.inference.text.unwanted import may_become_unwanted, starts_name_comment
@@ -112,7 +112,7 @@ def _verdict(reading: _Reading) -> Verdict:
     if suggestion and _runs_into_rest(cursor, shown, suggestion, cause):
         item = as_an_item(cursor, shown, reading.syntax)
         suggestion, length = Suggestion(item) if item else None, len(item.rstrip(", "))
-    if suggestion is None:
+    if suggestion is None or writes_back(cursor, shown):
         return Verdict(is_final, None, "filtered")
     # Filters may have left no more than one key would type.
     if reading.gate.threshold and len(suggestion.text + suggestion.closers) == 1:
@@ -142,6 +142,8 @@ def _why_nothing(reading: _Reading) -> Silence:
 def _runs_into_rest(cursor: Cursor, shown: str, suggestion: Suggestion, cause: Cause | None) -> bool:
     """Whether the answer never met the user's code on this line, and would be glued to it or be its rival."""
     if only_closers(cursor.rest) or suggestion.text not in (shown, shown.rstrip()):
+        return False
+    if cursor.query.changed_line and leaves_room(cursor, shown, cause is None):
         return False
     is_glued = is_word(cursor.rest[0]) and cause is not Cause.END_OF_TEXT
     return cause is not Cause.MET_THE_TEXT and (is_glued or is_a_rival(cursor, shown))

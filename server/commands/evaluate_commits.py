@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 
 from smol_lsp.server.measure.changes import Change, choose_changes
 from smol_lsp.server.measure.client import Client, ready_client
-from smol_lsp.server.measure.edit_replay import EditReplay, ReplayedCommit, summarize_edits
+from smol_lsp.server.measure.edit_replay import EditReplay, ReplayedCommit, Way, summarize_edits
 from smol_lsp.server.measure.pending_hunks import choose_commits
 from smol_lsp.server.measure.replay import TypedPassage, summarize, type_commit
 from smol_lsp.server.measure.repository import Checkout, Repository
@@ -41,28 +41,35 @@ _EDIT_COLUMNS = {
     "shown": ("shown", "{}"),
     "right": ("right", "{:.1%}"),
     "firstRight": ("first of a chain", "{:.1%}"),
+    "jumps": ("jumps", "{}"),
+    "jumpsRight": ("right", "{:.0%}"),
     "afterPauseMs": ("after a pause, ms", "{:.0f}"),
     "inChainMs": ("in a chain, ms", "{:.0f}"),
 }
-_WAYS = ("whole", "typed")
+_WAYS: tuple[Way, ...] = ("whole", "typed", "visited")
 
 Chosen = Sequence[tuple[Repository, Sequence[Change]]]
 
 
 def run(arguments: Namespace, settings: Settings) -> int:
     to_type: Chosen = []
+    to_change: Chosen = []
     to_edit: Chosen = []
-    if arguments.only != "next-edits":
-        to_type = _choose(choose_changes, arguments.characters or _DEFAULT_CHARACTERS, arguments, settings)
-    if arguments.only != "completions":
+    characters = arguments.characters or _DEFAULT_CHARACTERS
+    if arguments.only in (None, "completions"):
+        to_type = _choose(choose_changes, characters, arguments, settings)
+    if arguments.only in (None, "changed-lines"):
+        to_change = _choose(partial(choose_changes, in_lines=True), characters, arguments, settings)
+    if arguments.only in (None, "next-edits"):
         to_edit = _choose(choose_commits, arguments.hunks or _DEFAULT_HUNKS, arguments, settings)
     with Path(arguments.details or os.devnull).open("w", encoding="utf-8") as details:
         # This also downloads and builds the model, with progress, before the server needs it.
         setup = setup_of(settings.model, load_with_progress(settings.model_config()))
         passages = asyncio.run(_type_all(to_type, settings, arguments.without))
+        in_lines = asyncio.run(_type_all(to_change, settings, arguments.without))
         edited = {way: asyncio.run(_edit_all(to_edit, way, settings, arguments.without)) for way in _WAYS if to_edit}
-        # Programs read the passages from this file, so it holds next edits only when they alone were asked for.
-        records = [asdict(passage) for passage in passages]
+        # Programs read the passages from this file, so it holds anything else only when that alone was asked for.
+        records = [asdict(passage) for passage in passages or in_lines]
         records = records or [{"edits": way, **asdict(commit)} for way in edited for commit in edited[way]]
         for record in records:
             print(json.dumps(record, default=sorted), file=details)
@@ -71,15 +78,16 @@ def run(arguments: Namespace, settings: Settings) -> int:
         name: [each for each in passages if each.language == name] for name in sorted({p.language for p in passages})
     }
     rows = [{"language": language, **summarize(group)} for language, group in groups.items()]
+    changed_rows = [{"language": "in changed lines", **summarize(in_lines)}] if in_lines else []
     edit_rows = [{"edits": way, **summarize_edits(commits)} for way, commits in edited.items()]
-    commits = sum(len(changes) for _, changes in to_type or to_edit)
+    commits = sum(len(changes) for _, changes in to_type or to_change or to_edit)
     if arguments.json:
-        results = {"commits": commits, "results": rows, "nextEdits": edit_rows}
+        results = {"commits": commits, "results": rows, "changedLines": changed_rows, "nextEdits": edit_rows}
         print(json.dumps({**setup, "seed": arguments.seed, **results}))
         return 0
     out.print(f"{settings.model} on {setup['device']}, {setup['contextTokens']} tokens of context, {commits} commits")
-    if rows:
-        print_rows(_COLUMNS, rows)
+    if rows or changed_rows:
+        print_rows(_COLUMNS, rows + changed_rows)
         out.print("Wrong suggestions, and those with an invented name, are for each 100 characters typed.")
     if edit_rows:
         print_rows(_EDIT_COLUMNS, edit_rows)
@@ -112,11 +120,15 @@ async def _type_all(chosen: Chosen, settings: Settings, without: Sequence[str]) 
     return passages
 
 
-async def _edit_all(chosen: Chosen, way: str, settings: Settings, without: Sequence[str]) -> list[ReplayedCommit]:
-    async with _serving(settings, without) as (client, folder):
-        with progress_bars() as bars:
-            changes = bars.track([change for _, changes in chosen for change in changes], description=f"edits, {way}")
-            return [await EditReplay(client, folder, change, way == "typed").run() for change in changes]
+async def _edit_all(chosen: Chosen, way: Way, settings: Settings, without: Sequence[str]) -> list[ReplayedCommit]:
+    commits = []
+    for repository, changes in chosen:
+        async with _serving(settings, without) as (client, folder):
+            checkout, in_order = Checkout(repository, folder), sorted(changes, key=lambda each: each.commit.number)
+            with progress_bars() as bars:
+                for change in bars.track(in_order, description=f"editing {repository.folder.name}, {way}"):
+                    commits.append(await EditReplay(client, checkout, change, way).run())
+    return commits
 
 
 @asynccontextmanager

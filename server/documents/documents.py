@@ -61,7 +61,7 @@ class Documents:
     def __init__(self) -> None:
         self.encoding = "utf-16"
         self.history = History()
-        # The most recently opened or edited last.
+        # The most recently opened, edited or jumped to last.
         self._opened: dict[str, Document] = {}
         self._notebooks: dict[PurePath, list[Document]] = {}
         self._numbers = count()
@@ -71,6 +71,10 @@ class Documents:
 
     def most_recent_first(self) -> Iterator[Document]:
         return reversed(self._opened.values())
+
+    def touch(self, document: Document) -> None:
+        if self._opened.get(document.uri) is document:
+            self._opened[document.uri] = self._opened.pop(document.uri)
 
     def open(self, uri: str, language: str, text: str) -> Document:
         self.close(uri)
@@ -129,7 +133,7 @@ class Documents:
     def _edited(self, document: Document, end: int) -> None:
         document.revision += 1
         document.last_edit = end
-        self._opened[document.uri] = self._opened.pop(document.uri)
+        self.touch(document)
 
 
 def path_of(uri: str) -> PurePath:

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 
-from smol_lsp.inference.edit_query import OpenFile
+from smol_lsp.inference.edit_query import SourceFile
 from smol_lsp.inference.text.languages import language_named
 from smol_lsp.server.documents.documents import Document
 from smol_lsp.server.documents.text_buffer import TextBuffer
@@ -47,7 +47,7 @@ def excerpt(document: Document) -> str:
     return document.excerpt[1]
 
 
-def searched_part(document: Document, offset: int) -> OpenFile:
+def searched_part(document: Document, offset: int) -> SourceFile:
     """Whole lines only. Its start moves in steps, to a line with no indentation, so that it parses as a file does."""
     buffer = document.buffer
     assert buffer is not None
@@ -58,7 +58,7 @@ def searched_part(document: Document, offset: int) -> OpenFile:
     text = normalized(buffer.text(buffer.offset(first_line, 0), end))
     skipped = found.end() if first and (found := _TOP_LEVEL.search(text, 0, _SEARCH_STEP)) else 0
     kept = text[skipped:].rpartition("\n")[0] if end < len(buffer) else text[skipped:]
-    return OpenFile(document.uri, kept, language_named(document.language), first_line + text.count("\n", 0, skipped))
+    return SourceFile(document.uri, kept, language_named(document.language), first_line + text.count("\n", 0, skipped))
 
 
 def earlier_cells(document: Document) -> str:

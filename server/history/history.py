@@ -54,6 +54,11 @@ class History:
         steps = [entry.joined for entry in self._entries if entry.joined.old != entry.joined.new]
         return steps if for_next_edit else steps[-_SHOWN_TO_COMPLETIONS:]
 
+    def is_changing(self, uri: str, line: int) -> bool:
+        """Whether the edit under way starts at that line."""
+        step = self.open.joined if self.open else None
+        return step is not None and step.old != step.new and (step.uri, step.whole.line) == (uri, line)
+
     def record(self, step: Step) -> None:
         entry = self.open
         self.declined.changed(step)

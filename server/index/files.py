@@ -43,6 +43,10 @@ class IndexedFiles:
         # In the order of the table's texts.
         self._stamps: dict[PurePath, Stamp] = {}
 
+    @property
+    def paths(self) -> tuple[PurePath, ...]:
+        return tuple(self._stamps)
+
     def follow(
         self, found: Mapping[PurePath, Stamp], changed: Collection[PurePath], give_way: Callable[[], None]
     ) -> Iterator[Ngrams]:
@@ -95,7 +99,7 @@ def crawl(root: PurePath, near: PurePath, kind: str, permissions: Permissions) -
         seen.update(neighbours)
 
 
-def shareable_text(path: PurePath) -> str:
+def shareable_text(path: PurePath, without_secrets: Callable[[str, bool], str] = secret_free) -> str:
     """Less the lines that look like secrets. Empty where it is not text, or holds a private key."""
     try:
         with Path(path).open("rb") as file:
@@ -104,7 +108,7 @@ def shareable_text(path: PurePath) -> str:
         return ""
     if "\0" in text or holds_private_key(text):
         return ""
-    return secret_free(text, language_named(language_of_file(path.name)).has_bare_strings)
+    return without_secrets(text, language_named(language_of_file(path.name)).has_bare_strings)
 
 
 def _may_crawl(folder: PurePath) -> bool:

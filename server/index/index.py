@@ -39,8 +39,10 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class _Indexed:
+class Indexed:
     ngrams: Ngrams
+    # In the order of its texts.
+    paths: tuple[PurePath, ...]
     # The ignore files as they were when they permitted its files.
     rules: Disk
 
@@ -56,7 +58,7 @@ class _State:
     changed: set[PurePath] = field(default_factory=set)
     # Rises with each change to an ignore file, so that a scan which began before it publishes nothing.
     generation: int = 0
-    indexed: _Indexed | None = None
+    indexed: Indexed | None = None
     # Only the index's thread touches these.
     files: IndexedFiles = field(default_factory=IndexedFiles)
     permissions: Permissions = field(default_factory=lambda: Permissions(Policy(), most_seen=10 * MOST_FILES))
@@ -80,7 +82,7 @@ class Index:
         self._answered = threading.Event()
         self._answered.set()
 
-    def find(self, scope: Scope, near: PurePath, policy: Policy, kept_seconds: float) -> Ngrams | None:
+    def find(self, scope: Scope, near: PurePath, policy: Policy, kept_seconds: float) -> Indexed | None:
         """What is ready and still permitted. It never waits for a scan, but asks for one where that is due."""
         with self._lock:
             self._used_at = time.monotonic()
@@ -97,7 +99,7 @@ class Index:
                 self._withdraw(state)
             self._on_rules_changed()
             return None
-        return indexed.ngrams if indexed else None
+        return indexed
 
     def give_way_until(self, answered: threading.Event) -> None:
         """At a cold position, the model needs the cores for long after the key."""
@@ -222,6 +224,6 @@ class Index:
             _ = ngrams.kept_keys
             with self._lock:
                 if state.generation == generation:
-                    state.indexed = _Indexed(ngrams, rules)
+                    state.indexed = Indexed(ngrams, state.files.paths, rules)
         state.scanned_at = time.monotonic()
         state.rested_at = state.scanned_at + rest_seconds

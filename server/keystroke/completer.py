@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from smol_lsp.inference.query import Completion, Evidence, Query, Sources
+from smol_lsp.inference.query import MOST_ANSWER_TOKENS, MOST_DIFF_BYTES, Completion, Evidence, Piece, Query, Sources
 from smol_lsp.inference.text.cursor import read_cursor
 from smol_lsp.inference.text.filters import would_steal_tab
 from smol_lsp.inference.worker import Priority, Worker
@@ -52,9 +52,11 @@ class Completer:
         self.accepted: object = None
         # Whether the client can put the cursor before a suggestion's closers.
         self.closes_pairs = False
+        self._expected: tuple[Place, Piece] | None = None
 
     def forget(self, uri: str | None = None) -> None:
         """Drops all that was made for one document, or for all."""
+        self._expected = None
         self._type_through.forget(uri)
         self.ghost_text.forget(uri)
         self.idle_work.stop(uri)
@@ -70,10 +72,21 @@ class Completer:
             self._stop_speculating()
             self._speculation = asyncio.ensure_future(self._speculate(Place(document, cursor, cursor, invoked=False)))
 
+    def expected_at(self, place: Place) -> Piece | None:
+        """How the model went on from there, shown or not."""
+        asked, piece = self._expected or (None, None)
+        is_same = (
+            asked
+            and asked.is_current
+            and (asked.document, asked.start, asked.selected) == (place.document, place.start, "")
+        )
+        return piece if is_same else None
+
     async def complete(self, place: Place) -> Outcome:
         self._stop_speculating()
         self._last_request = place
         outcome = await self._answer(place)
+        self._note_expected(place, outcome.completion)
         text = next((suggestion.text for suggestion in outcome.completion.suggestions), "")
         if outcome.query is None or self.ghost_text.show(place, outcome.query, text):
             return outcome
@@ -126,8 +139,14 @@ class Completer:
         await asyncio.sleep(_SPECULATE_AFTER_SECONDS)
         if isinstance(query := await self._query(place), Query):
             self._worker.start_loading()
-            if not (self._why_not_ready() or self._settings.debounce_ms or self._at_once(query)):
-                await self._from_the_model(place, query, Priority.SPECULATION)
+            if not (self._why_not_ready() or self._settings.debounce_ms):
+                known = (
+                    self._at_once(query) or (await self._from_the_model(place, query, Priority.SPECULATION)).completion
+                )
+                self._note_expected(place, known)
+
+    def _note_expected(self, place: Place, completion: Completion) -> None:
+        self._expected = (place, completion.pieces[0]) if completion.pieces else None
 
     def _stop_speculating(self) -> None:
         if self._speculation:
@@ -151,6 +170,10 @@ class Completer:
             items=_INVOKED_ITEMS if invoked else 1,
             time_budget=_INVOKED_DECODE_SECONDS if invoked else _AUTOMATIC_DECODE_SECONDS,
         )
+        if query.changed_line:
+            # Past the line's end, the model would go on with the diff.
+            most_tokens = min(options.max_tokens, MOST_ANSWER_TOKENS - MOST_DIFF_BYTES)
+            options = replace(options, multiline="never", max_tokens=most_tokens)
         return replace(query, invoked=invoked, after_accept=self.accepted == accept_mark(query.before), options=options)
 
     @property
@@ -168,7 +191,7 @@ class Completer:
 
 def _by_itself(query: Query) -> Query:
     """With no sources, the planner can't keep an earlier prompt's passages either."""
-    return replace(query, passages=(), sources=Sources(), evidence=Evidence())
+    return replace(query, changed_line=None, passages=(), sources=Sources(), evidence=Evidence())
 
 
 def accept_mark(text_up_to_cursor: str) -> int:

@@ -2,20 +2,26 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from smol_lsp.inference.edit_query import EditAnswer, EditQuery, NextEdit
+from smol_lsp.inference.edit_query import Diagnostic, EditAnswer, EditQuery, NextEdit
+from smol_lsp.inference.query import Piece
 from smol_lsp.inference.worker import Job, Priority, Worker
 from smol_lsp.server import reasons
 from smol_lsp.server.documents.documents import Document, Place
 from smol_lsp.server.history.history import Entry
+from smol_lsp.server.permission.secrets import shows_a_secret
 from smol_lsp.server.reasons import Reason
 from smol_lsp.server.workspace import FRESH_SECONDS, Workspace
 
 # A shorter gap between two keys is still typing.
 PAUSE_SECONDS = 0.3
+# In lines from the cursor's.
+_DIAGNOSTIC_REACH = 2
+_MOST_DIAGNOSTICS = 3
+_LONGEST_MESSAGE = 200
 
 
 @dataclass(frozen=True)
@@ -32,19 +38,29 @@ class _Offer:
 
 
 class NextEdits:
-    def __init__(self, workspace: Workspace, worker: Worker, why_not_ready: Callable[[], Reason | None]) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        worker: Worker,
+        why_not_ready: Callable[[], Reason | None],
+        expected_at: Callable[[Place], Piece | None],
+    ) -> None:
+        self._expected_at = expected_at
         self._workspace = workspace
         self._history = workspace.documents.history
         self._worker = worker
         self._why_not_ready = why_not_ready
         self._offer: _Offer | None = None
         self._was_accepted = False
+        self._diagnostics: tuple[Diagnostic, ...] = ()
         self._job: Job[Any] | None = None
         # The document of the newest request, until that is overtaken.
         self._asking: Place | None = None
         self._reload_checks: set[asyncio.Task[None]] = set()
         # Whether the client can show an edit in another document.
         self.goes_elsewhere = False
+        # Whether it can open a file, and go to a place that has no edit.
+        self.jumps = False
         self._tells_of_showing = False
         # sidekick.nvim does, and tells of nothing else.
         self._tells_of_focus = False
@@ -93,8 +109,10 @@ class NextEdits:
             self._history.declined_edits.append(self._offer.edit.identity)
         self._offer = None
 
-    async def suggest(self, place: Place) -> EditOutcome:
+    async def suggest(self, place: Place, diagnostics: Sequence[Diagnostic] = ()) -> EditOutcome:
         self.stop()
+        self._diagnostics = _nearest(diagnostics, place)
+        self._workspace.documents.touch(place.document)
         # Such a client asks again with nothing changed only once the user has cleared what it showed.
         if self._offer and self._offer.was_shown and self._tells_of_focus and not self._tells_of_showing:
             self.dismissed()
@@ -116,7 +134,10 @@ class NextEdits:
         query = await self._query(place)
         if isinstance(query, Reason):
             return EditOutcome(query)
-        if reason := (self._why_not_ready() if query.edits else reasons.OF_NEXT_EDIT["nothing"]):
+        has_cause = query.edits or query.diagnostics or query.invoked
+        if reason := (self._why_not_ready() if has_cause else reasons.OF_NEXT_EDIT["nothing"]):
+            if place.invoked:
+                self._worker.start_loading()
             return EditOutcome(reason)
         started, revisions = time.monotonic(), self._revisions(query)
         job = self._job = self._worker.submit(
@@ -132,11 +153,11 @@ class NextEdits:
             return None
         is_silent = not (self.goes_elsewhere or self._tells_of_showing)
         self._offer = _Offer(answer.edit, was_shown=is_silent) if answer.edit else None
-        if edit := answer.edit:
+        if answer.edit:
             # The next in a chain is worked out while the user looks at this one.
-            following = Job(Priority.NEXT_EDIT, lambda engine, cancel: engine.edits.look_ahead(query, edit, cancel))
+            following = Job(Priority.NEXT_EDIT, lambda engine, cancel: engine.edits.look_ahead(query, answer, cancel))
             self._job = self._worker.submit(following)
-        return EditOutcome(reasons.OF_NEXT_EDIT[answer.silence], answer)
+        return EditOutcome(reasons.of_next_edit(answer), answer)
 
     async def _query(self, place: Place) -> EditQuery | Reason:
         await asyncio.gather(*map(asyncio.shield, self._reload_checks))
@@ -147,7 +168,8 @@ class NextEdits:
             return query
         typed, declined = None if place.invoked else self._typed(place), frozenset(self._history.declined_edits)
         query = replace(query, typed=typed, declined=declined, follows_an_accept=self._was_accepted)
-        return replace(query, goes_elsewhere=self.goes_elsewhere)
+        query = replace(query, expected=self._expected_at(place), diagnostics=self._diagnostics, invoked=place.invoked)
+        return replace(query, goes_elsewhere=self.goes_elsewhere, jumps=self.jumps)
 
     def _typing(self) -> Entry | None:
         entry = self._history.open
@@ -176,10 +198,26 @@ def _is_made_by(edit: NextEdit, entry: Entry) -> bool:
     return made.source == edit.source and (made.old, made.new) == (edit.old, edit.new)
 
 
+def _nearest(diagnostics: Sequence[Diagnostic], place: Place) -> tuple[Diagnostic, ...]:
+    """A message can quote a value, and goes into a prompt."""
+    assert place.document.buffer is not None
+    line = place.document.buffer.position(place.start)[0]
+    near = sorted(
+        (each for each in diagnostics if abs(each.line - line) <= _DIAGNOSTIC_REACH), key=lambda it: abs(it.line - line)
+    )
+    short = (
+        replace(each, message=" ".join(each.message[:_LONGEST_MESSAGE].split())) for each in near[:_MOST_DIAGNOSTICS]
+    )
+    return tuple(each for each in short if not shows_a_secret(each.message, False))
+
+
 def _still_holds(answer: EditAnswer, query: EditQuery, current: EditQuery | Reason) -> bool:
-    """Whether each document that it drew on is still permitted, and its own is unchanged."""
-    if not isinstance(current, EditQuery) or answer.edit is None:
+    """Whether each file that it drew on is still permitted, and its own is unchanged."""
+    if not isinstance(current, EditQuery) or (file := answer.file) is None:
         return False
-    files = {file.source: file for file in current.files}
-    is_permitted = all(part.source in files for part in answer.prompt)
-    return is_permitted and files[answer.edit.source] in query.files
+    sources = {each.source for each in current.files}
+    if file.is_closed and current.closed and file.label in current.closed:
+        sources.add(file.source)
+    # An import is taken from closed files too.
+    is_permitted = all(part.source in sources for part in answer.prompt) and (current.closed or not query.closed)
+    return bool(is_permitted) and file.source in sources and (file.is_closed or file in current.files)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from smol_lsp.inference.edits.words import changed_span
 from smol_lsp.inference.text.languages import language_named, language_of_file
 from smol_lsp.models.errors import SmolError
 from smol_lsp.server.index.files import LARGEST_FILE_BYTES
@@ -25,12 +26,14 @@ _MOST_FILES = 30
 
 @dataclass(frozen=True)
 class Addition:
-    """The lines that a hunk adds, in the file as it is when that hunk's turn comes."""
+    """What a hunk adds, in the file as it is when that hunk's turn comes."""
 
     # Up to the first character that isn't blank, and from the end of the last such line.
     before: str
     after: str
     text: str
+    # Whether it is part of a line that was there. What it replaces is deleted first.
+    is_in_a_line: bool = False
 
     @property
     def typed(self) -> str:
@@ -51,14 +54,19 @@ class FileChange:
         return "".join(ended_lines(self.new)[: hunk.new.stop] + ended_lines(self.old or "")[hunk.old.stop :])
 
     def addition(self, hunk: Hunk) -> Addition | None:
-        """None where it changes lines too, or is not what a person types."""
+        """New lines, or the part of one changed line that differs. None for any other hunk."""
         lines = ended_lines(self.new)
-        added = "".join(lines[hunk.new.start : hunk.new.stop])
-        if hunk.old or not added.strip() or any(len(line) > LONGEST_LINE for line in added.split("\n")):
+        above, added = "".join(lines[: hunk.new.start]), "".join(lines[hunk.new.start : hunk.new.stop])
+        start, text = 0, added
+        if hunk.old:
+            start, _, text = changed_span(ended_lines(self.old or "")[hunk.old.start], added)
+        is_typed = not hunk.old or len(hunk.old) == len(hunk.new) == 1
+        if not (is_typed and text.strip()) or any(len(line) > LONGEST_LINE for line in added.split("\n")):
             return None
-        start, end = len(added) - len(added.lstrip()), len(added.rstrip())
-        before = "".join(lines[: hunk.new.start]) + added[:start]
-        return Addition(before, self.text_after(hunk)[len(before) + end - start :], added[start:end])
+        # An editor brings a line's indentation, but a space within the line is a key.
+        kept = text.rstrip("\n") if added[:start].strip() else text.strip()
+        before = above + added[: start + text.index(kept)]
+        return Addition(before, self.text_after(hunk)[len(before) + len(kept) :], kept, bool(hunk.old))
 
 
 @dataclass
@@ -74,7 +82,7 @@ MayRead = Callable[[PurePosixPath], bool]
 
 
 def choose_changes(
-    repository: Repository, since: str | None, characters: int, seed: int, may_read: MayRead
+    repository: Repository, since: str | None, characters: int, seed: int, may_read: MayRead, in_lines: bool = False
 ) -> list[Change]:
     """Seeded passages with at least this much to type, or all that there are. The oldest commit first."""
     rng = random.Random(seed)
@@ -87,7 +95,8 @@ def choose_changes(
         if isinstance(change, Commit):
             change = Change(change, tuple(file_changes(repository, change, may_read)))
         additions = ((file.path, hunk, file.addition(hunk)) for file in change.files for hunk in file.hunks)
-        left = [(path, hunk, added) for path, hunk, added in additions if added and (path, hunk) not in change.typed]
+        wanted = ((path, hunk, added) for path, hunk, added in additions if added and added.is_in_a_line == in_lines)
+        left = [(path, hunk, added) for path, hunk, added in wanted if (path, hunk) not in change.typed]
         for path, hunk, added in rng.sample(left, min(len(left), _PASSAGES_A_TURN)):
             change.typed.add((path, hunk))
             change.characters += keys_for(added.typed)
@@ -95,7 +104,7 @@ def choose_changes(
             chosen[change.commit.number] = change
         if len(left) > _PASSAGES_A_TURN:
             waiting.append(change)
-    if not chosen:
+    if not (chosen or in_lines):
         raise SmolError(f"No commit in {repository.folder}{f' since {since}' if since else ''} adds code to type.")
     return [chosen[number] for number in sorted(chosen)]
 

@@ -18,6 +18,7 @@ from smol_lsp.models.errors import SmolError
 from smol_lsp.server.settings.schema import Settings, as_json
 
 _AUTOMATIC, _INVOKED = 2, 1
+_CHANGED = 2
 
 
 class Client(JsonRPCClient):
@@ -46,7 +47,7 @@ class Client(JsonRPCClient):
         capabilities = {
             "general": {"positionEncodings": ["utf-32"]},
             "textDocument": {"inlineCompletion": {}},
-            "experimental": {"smol": dict.fromkeys(("closePairs", "growth", "nextEdits"), folder is not None)},
+            "experimental": {"smol": dict.fromkeys(("closePairs", "growth", "nextEdits", "jumps"), folder is not None)},
         }
         params = {"processId": os.getpid(), "capabilities": capabilities, "initializationOptions": settings}
         await self.request("initialize", params | {"rootUri": folder and folder.as_uri()})
@@ -79,6 +80,10 @@ class Client(JsonRPCClient):
     def open(self, uri: str, language: str, text: str) -> None:
         self.texts[uri] = text
         self.tell("didOpen", uri, {"languageId": language, "text": text})
+
+    def files_changed(self, paths: Sequence[Path]) -> None:
+        events = [{"uri": path.as_uri(), "type": _CHANGED} for path in paths]
+        self.protocol.notify("workspace/didChangeWatchedFiles", {"changes": events})
 
     def close_all(self) -> None:
         while self.texts:
@@ -129,6 +134,10 @@ async def ready_client(settings: Settings, without: Sequence[str], folder: Path 
 
 def position_of(text: str, offset: int) -> dict[str, int]:
     return {"line": text.count("\n", 0, offset), "character": offset - text.rfind("\n", 0, offset) - 1}
+
+
+def offset_of(text: str, position: Mapping[str, int]) -> int:
+    return sum(len(line) + 1 for line in text.split("\n")[: position["line"]]) + position["character"]
 
 
 async def _pass_on(log: asyncio.StreamReader) -> None:

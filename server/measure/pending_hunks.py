@@ -64,6 +64,11 @@ class PendingFile:
         before = "".join(line for each in earlier for line in (*each.above, *each.lines)) + "".join(hunk.above)
         return before, self.text[len(before) + len("".join(hunk.lines)) :]
 
+    def has_pending_hunk_at(self, offset: int) -> bool:
+        """Lines that are added there count too, from the end of the line above."""
+        starts = ((len(self.around(hunk)[0]), hunk) for hunk in self.hunks if not hunk.is_done)
+        return any(start - 1 <= offset < start + len("".join(hunk.lines)) for start, hunk in starts)
+
     def step_to(self, text: str) -> tuple[PendingHunk, list[str]] | None:
         """The hunk and its lines in `text`, if each line that went or came is one that the author's did."""
         now, start = self.text, 0

@@ -16,7 +16,6 @@ from smol_lsp.server.measure.typist import REST_SECONDS, keys_for, next_key
 # The typist reads a new place for this long before the first key.
 READING_SECONDS = 5.0
 _NAME = re.compile(r"\b[^\W\d]\w+")
-_CHANGED = 2
 
 
 @dataclass(frozen=True)
@@ -47,8 +46,7 @@ class TypedPassage:
 
 async def type_commit(client: Client, checkout: Checkout, change: Change) -> AsyncIterator[TypedPassage]:
     """The workspace is the parent commit, with the files that the commit changes open."""
-    events = [{"uri": path.as_uri(), "type": _CHANGED} for path in checkout.switch_to(change.commit.parent)]
-    client.protocol.notify("workspace/didChangeWatchedFiles", {"changes": events})
+    client.files_changed(checkout.switch_to(change.commit.parent))
     files = {(checkout.folder / file.path).as_uri(): file for file in change.files}
     for uri, file in files.items():
         if file.old is not None:

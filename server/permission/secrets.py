@@ -109,7 +109,7 @@ def _marked(text: str, has_bare_strings: bool) -> Iterator[tuple[str, bool]]:
 
 # For open documents, whose text is the same from key to key.
 without_secret_values = lru_cache(maxsize=16)(secret_free)
-with_secret_lines_blank = lru_cache(maxsize=16)(secret_lines_blank)
+with_secret_lines_blank = lru_cache(maxsize=64)(secret_lines_blank)
 
 
 @lru_cache(maxsize=4096)

@@ -24,6 +24,7 @@ class ClientTraits:
     closes_pairs: bool = False
     asks_on_growth: bool = False
     has_next_edits: bool = False
+    jumps: bool = False
     shows_errors: bool = False
 
 
@@ -43,5 +44,6 @@ def read_traits(params: types.InitializeParams) -> ClientTraits:
         closes_pairs=extras.get("closePairs") is True,
         asks_on_growth=extras.get("growth") is True,
         has_next_edits=extras.get("nextEdits") is True,
+        jumps=extras.get("jumps") is True,
         shows_errors=extras.get("showsErrors") is True,
     )

@@ -28,7 +28,7 @@ from smol_lsp.server.protocol.client_traits import ClientTraits, read_traits
 from smol_lsp.server.protocol.configuration import Configuration
 from smol_lsp.server.protocol.explanation import Explanation
 from smol_lsp.server.protocol.file_watcher import FileWatcher
-from smol_lsp.server.protocol.inline_edits import INLINE_EDIT, InlineEditParams, inline_edit
+from smol_lsp.server.protocol.inline_edits import INLINE_EDIT, InlineEditParams, diagnostics_in, inline_edit
 from smol_lsp.server.protocol.items import ACCEPTED, inline_item, menu_item
 from smol_lsp.server.protocol.lifetime import exit_with
 from smol_lsp.server.protocol.model_list import model_list
@@ -61,7 +61,9 @@ class SmolServer(LanguageServer):
         self._watcher = FileWatcher(self)
         self._worker = make_worker(on_state)
         self._completer = Completer(self._workspace, self._worker, self._status.why_not_ready)
-        self._next_edits = NextEdits(self._workspace, self._worker, self._status.why_not_ready)
+        self._next_edits = NextEdits(
+            self._workspace, self._worker, self._status.why_not_ready, self._completer.expected_at
+        )
         self._workspace.on_rules_changed = self._remove_excluded_answers
         self._configuration = Configuration(self, flags, self._apply, self._status)
         self._settings: Settings | None = None
@@ -123,6 +125,7 @@ class SmolServer(LanguageServer):
         self._completer.closes_pairs = self._client.closes_pairs
         self._completer.ghost_text.on_growth = self._grew if self._client.asks_on_growth else None
         self._next_edits.goes_elsewhere = self._client.has_next_edits
+        self._next_edits.jumps = self._client.has_next_edits and self._client.jumps
         self._status.client_shows_errors = self._client.shows_errors
         if not self._client.has_ghost_text:
             # In a client with ghost text, this would feed the pop-up that hides it.
@@ -258,12 +261,11 @@ class SmolServer(LanguageServer):
             place = Place(document, offset, offset, invoked=asked.is_invoked)
             await self._configuration.until_settled()
             if place.is_current and asked.textDocument.version in (None, document.version):
-                outcome = await self._next_edits.suggest(place)
-            edit = outcome.answer.edit
-            if edit is None or (target := self.documents.get(edit.source)) is None:
-                return {"edits": []}
+                diagnostics = diagnostics_in(asked, document.buffer, self.protocol.structured)
+                outcome = await self._next_edits.suggest(place, diagnostics)
             may_miscount = self.documents.encoding != "utf-16" and not self._client.has_next_edits
-            return {"edits": [inline_edit(edit, target, may_miscount)]}
+            item = inline_edit(outcome.answer, self.documents, may_miscount)
+            return {"edits": [item] if item else []}
         except BaseValidationError:
             # Copilot's clients show an error as a pop-up, at each pause.
             _log.warning("The params of %s are invalid.", INLINE_EDIT)

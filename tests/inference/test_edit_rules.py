@@ -8,12 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from smol_lsp.inference.cancel import CancelFlag, CancelledError
-from smol_lsp.inference.edit_query import EditQuery, NextEdit, OpenFile, WholeEdit
+from smol_lsp.inference.edit_query import EditQuery, NextEdit, SourceFile, WholeEdit
 from smol_lsp.inference.edits.acceptance_model import fitted_weights
 from smol_lsp.inference.edits.features import features
+from smol_lsp.inference.edits.finder import EditFinder
 from smol_lsp.inference.edits.guard import is_safe
+from smol_lsp.inference.edits.project import Project as Files
 from smol_lsp.inference.edits.proposals import propose
-from smol_lsp.inference.edits.search import Search
 from smol_lsp.inference.edits.words import balance, changed_span
 from smol_lsp.inference.parsing import tree
 from smol_lsp.inference.text.languages import language_named
@@ -27,11 +28,11 @@ def lines(text):
 def query(old, new, below, above="# top", earlier=(), language="python"):
     edit = WholeEdit("a", lines(old), lines(new), lines(above)[-1], lines(below)[0], len(lines(above)))
     text = "\n".join([*lines(above), *lines(new), *lines(below)])
-    return EditQuery((*earlier, edit), (OpenFile("a", text, language_named(language)),), len(lines(above)))
+    return EditQuery((*earlier, edit), (SourceFile("a", text, language_named(language)),), len(lines(above)))
 
 
 def proposed(*arguments, **options):
-    found = propose(query(*arguments, **options), {}, CancelFlag())
+    found = EditFinder(None).propose(query(*arguments, **options), CancelFlag())
     return [("\n".join(each.edit.old), "\n".join(each.edit.new)) for each in found]
 
 
@@ -137,7 +138,8 @@ def test_deleting_doubles_in_two_places_takes_no_last_copy():
 def test_the_guard(language, marked, new, is_allowed):
     """The line after `‸` is changed or deleted. One is added above the line after `+`."""
     before, mark, after = marked.partition("‸" if "‸" in marked else "+")
-    file = Search(OpenFile("a", before + after, language_named(language)), 0, 0, {}, CancelFlag())
+    asked = EditQuery((), (SourceFile("a", before + after, language_named(language)),), 0)
+    file = Files(asked, {}, CancelFlag()).own
     edit = NextEdit("a", before.count("\n"), lines(after)[: mark == "‸"], lines(new))
     assert is_safe(edit, file) == is_allowed
 
@@ -175,7 +177,7 @@ LINES = st.lists(FRAGMENTS, max_size=8).map("".join)
     st.lists(LINES, min_size=1, max_size=5),
 )
 def test_any_proposal_fits_its_file_and_leaves_no_pair_open(language, old, new, rest):
-    file = OpenFile("a", "\n".join([*new, *rest, *old]), language_named(language))
+    file = SourceFile("a", "\n".join([*new, *rest, *old]), language_named(language))
     asked = EditQuery((WholeEdit("a", tuple(old), tuple(new), "", rest[0]),), (file,), 0)
     for proposal in propose(asked, {}, CancelFlag()):
         edit = proposal.edit

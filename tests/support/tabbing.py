@@ -1,7 +1,7 @@
-"""Makes edits and takes the next ones that follow, with no server. The model believes every proposal."""
+"""Makes edits and takes the next ones, with no server. The model believes every guess, and writes nothing."""
 
 from dataclasses import replace
-from pathlib import PurePath
+from pathlib import Path
 from types import SimpleNamespace
 
 from smol_lsp.inference.cancel import CancelFlag
@@ -12,20 +12,34 @@ from smol_lsp.server.documents.documents import Place
 from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.workspace import Workspace
 
+_TOKENIZER = SimpleNamespace(encode=str.split, markup=SimpleNamespace(start_ids=()))
+
 
 class Project:
     """The first file is the one that the user starts in."""
 
-    def __init__(self, files, language=None, probability=0.9):
+    def __init__(self, files, language=None, probability=0.9, folder=None, **settings):
+        """With a folder, the files are saved there, and all but the first are closed."""
         self.texts, self.declined, self.answers = dict(files), set(), []
-        self._workspace = Workspace(Settings(project_context="open"), folders=[PurePath("/project")])
-        self._finder = EditFinder(SimpleNamespace(tokenizer=SimpleNamespace(encode=str.split)))
-        self._finder.score = lambda *_: probability
-        self._documents = {
-            name: self._workspace.documents.open(self._uri(name), language or language_of_file(name), text)
-            for name, text in files.items()
-        }
-        self._name, self._offset = next(iter(files)), 0
+        self._folder, self._language = folder or Path("/project"), language
+        settings = Settings(**{"project_context": "workspace" if folder else "open"} | settings)
+        self._workspace = Workspace(settings, folders=[self._folder])
+        self.finder = EditFinder(SimpleNamespace(tokenizer=_TOKENIZER, context_tokens=0))
+        self.finder.score = lambda *_: probability
+        self._name, self._offset, self._documents = next(iter(files)), 0, {}
+        for name, text in files.items() if folder else ():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text)
+        for name in [self._name] if folder else files:
+            self.open(name)
+        if folder:
+            self.query()
+            self._workspace.index.wait_until_current()
+
+    def open(self, name):
+        language = self._language or language_of_file(name)
+        self._documents[name] = self._workspace.documents.open(self._uri(name), language, self.texts[name])
+        return self
 
     def edit(self, old, new, name=None):
         name = name or self._name
@@ -42,19 +56,27 @@ class Project:
         documents.history.close()
         return self
 
-    def query(self):
+    def query(self, **changes):
         place = Place(self._documents[self._name], self._offset, self._offset)
         query = self._workspace._freeze_edit_query(place, self._workspace.settings)()
         assert isinstance(query, EditQuery), query
-        return replace(query, declined=frozenset(self.declined))
+        return replace(query, declined=frozenset(self.declined), **changes)
 
     def proposals(self):
-        return self._finder.propose(self.query(), CancelFlag())
+        return self.finder.propose(self.query(), CancelFlag())
 
-    def offer(self):
-        query = self.query()
-        self.answers.append(self._finder.find(query, CancelFlag()) if query.edits else None)
-        return self.answers[-1] and self.answers[-1].edit
+    def answer(self, **changes):
+        self.answers.append(self.finder.find(self.query(**changes), CancelFlag()))
+        return self.answers[-1]
+
+    def offer(self, **changes):
+        """A place with no text is no offer. A closed file is opened and asked about, as the editors do."""
+        answer = self.answer(**changes)
+        if answer.edit and answer.file.is_closed:
+            self._name = answer.file.label
+            self._offset = sum(len(line) + 1 for line in self.texts[self._name].split("\n")[: answer.edit.line])
+            return self.open(self._name).offer(**changes)
+        return None if answer.edit is None or answer.edit.has_blank else answer.edit
 
     def take(self, edit):
         name = next(name for name in self.texts if self._uri(name) == edit.source)
@@ -71,4 +93,4 @@ class Project:
         raise AssertionError("The offers never end.")
 
     def _uri(self, name):
-        return f"file:///project/{name}"
+        return (self._folder / name).as_uri()

@@ -11,6 +11,13 @@
 (import_statement (import_clause (named_imports (import_specifier name: (_) @variable @member !alias))) source: (_) @receiver)
 (import_statement (import_clause (named_imports (import_specifier name: (_) @member alias: (_)))) source: (_) @receiver)
 (export_specifier alias: (_) @none)
+; CommonJS
+(variable_declarator
+  name: (object_pattern (shorthand_property_identifier_pattern) @variable @member)
+  value: (call_expression function: (_) @_name arguments: (_ (string) @receiver) (#eq? @_name "require")))
+(lexical_declaration (_ value: (call_expression function: (_) @_name (#eq? @_name "require")))) @import
+(assignment_expression left: (_) @_name right: (object (shorthand_property_identifier) @variable)
+  (#eq? @_name "module.exports"))
 (export_statement (export_clause (export_specifier name: (_) @member)) source: (_) @receiver)
 
 [
@@ -59,6 +66,10 @@
   body: (_ (method_definition name: (_) @_name parameters: (_) @parameters (#eq? @_name "constructor"))))
 
 (pair key: (_) @entry.key) @entry
-(object (shorthand_property_identifier) @entry.key @entry)
-(switch_case value: (_) @entry.key) @entry
+(shorthand_property_identifier) @entry.key @entry @initialiser
+(switch_case value: (_) @entry.key) @entry @arm
 (import_specifier) @entry.key @entry
+
+(pair key: (computed_property_name) @entry.key) @arm
+(pair key: [(property_identifier) (string)] @entry.key) @initialiser
+((pair key: (property_identifier) @entry.key) @variant (#match? @entry.key "^[A-Z]"))

@@ -32,6 +32,8 @@
 (enum_body name: (property_identifier) @define)
 (enum_assignment name: (property_identifier) @define)
 
-(property_signature name: (_) @entry.key) @entry
-(public_field_definition name: (_) @entry.key) @entry
-(enum_assignment name: (_) @entry.key) @entry
+(property_signature name: (_) @entry.key) @entry @declared
+(public_field_definition name: (_) @entry.key) @entry @declared
+(enum_assignment name: (_) @entry.key) @entry @variant
+(enum_body name: (_) @entry.key @variant)
+(union_type (literal_type (string)) @entry.key @variant)

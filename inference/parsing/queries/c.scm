@@ -31,6 +31,6 @@
 (call_expression function: [(identifier) @callee (field_expression field: (_) @callee)] arguments: (_) @arguments)
 (function_declarator declarator: [(identifier) (field_identifier)] @callee parameters: (_) @parameters)
 
-(case_statement value: (_) @entry.key) @entry
+(case_statement value: (_) @entry.key) @entry @arm
 (initializer_pair designator: (_) @entry.key) @entry
-(enumerator name: (_) @entry.key) @entry
+(enumerator name: (_) @entry.key) @entry @variant

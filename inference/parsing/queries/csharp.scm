@@ -43,8 +43,11 @@
   arguments: (_) @arguments)
 (object_creation_expression type: (identifier) @callee arguments: (_) @arguments)
 (_ name: (_) @callee parameters: (parameter_list) @parameters)
+(class_declaration name: (_) @callee body: (_ (constructor_declaration parameters: (_) @parameters)))
 
 (argument name: (_) @entry.key) @entry
-(switch_section (constant_pattern) @entry.key) @entry
-(enum_member_declaration name: (_) @entry.key) @entry
+(switch_section (constant_pattern) @entry.key) @entry @arm
+(switch_expression_arm . (constant_pattern) @entry.key) @entry @arm
+(enum_member_declaration name: (_) @entry.key) @entry @variant
+(field_declaration (_ (variable_declarator name: (_) @entry.key))) @declared
 (initializer_expression (assignment_expression left: (_) @entry.key) @entry)

@@ -36,12 +36,15 @@
 (range_clause left: (_ (identifier) @define) ":=") @after
 (receive_statement left: (_ (identifier) @define) ":=") @after
 (type_switch_statement alias: (_ (identifier) @define) value: (_) @after)
-(import_spec name: (package_identifier) @define) @import
+(import_spec) @import
+(import_spec name: (package_identifier) @define)
 
 (call_expression function: [(identifier) @callee (selector_expression field: (_) @callee)] arguments: (_) @arguments)
 (_ name: (_) @callee parameters: (parameter_list) @parameters)
 
-(keyed_element key: (_) @entry.key) @entry
-(field_declaration name: (_) @entry.key) @entry
-(expression_case value: (_ (_) @entry.key)) @entry
+(keyed_element key: (_) @entry.key) @entry @initialiser
+; A literal may leave a field out.
+(field_declaration name: (_) @entry.key) @entry @declared @optional
+(const_spec name: (identifier) @entry.key) @variant
+(expression_case value: (_ (_) @entry.key)) @entry @arm
 (import_spec path: (_) @entry.key) @entry

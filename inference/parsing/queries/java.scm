@@ -35,13 +35,16 @@
 (lambda_expression parameters: [(identifier) @define (inferred_parameters (identifier) @define)])
 (enum_constant name: (_) @define)
 (type_parameter (type_identifier) @define)
-(import_declaration (scoped_identifier name: (_) @define)) @import
+(import_declaration) @import
+(import_declaration (scoped_identifier name: (_) @define) .)
 
 (method_invocation name: (_) @callee arguments: (_) @arguments)
 (object_creation_expression type: [(type_identifier) @callee (generic_type . (_) @callee)] arguments: (_) @arguments)
 (_ name: (_) @callee parameters: (formal_parameters) @parameters)
+(class_declaration name: (_) @callee body: (_ (constructor_declaration parameters: (_) @parameters)))
 
-(switch_block_statement_group (switch_label (_) @entry.key)) @entry
-(switch_rule (switch_label (_) @entry.key)) @entry
-(enum_constant name: (_) @entry.key) @entry
+(switch_block_statement_group (switch_label (_) @entry.key)) @entry @arm
+(switch_rule (switch_label (_) @entry.key)) @entry @arm
+(enum_constant name: (_) @entry.key) @entry @variant
+(field_declaration (variable_declarator name: (_) @entry.key)) @declared
 (element_value_pair key: (_) @entry.key) @entry

@@ -3,3 +3,5 @@
 
 (formal_parameters (identifier) @define)
 (field_definition property: [(property_identifier) (private_property_identifier)] @define)
+
+(field_definition property: (_) @entry.key) @declared

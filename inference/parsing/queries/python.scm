@@ -71,3 +71,9 @@
 (keyword_argument name: (_) @entry.key) @entry
 (parameters (identifier) @entry.key @entry)
 (case_clause . (case_pattern) @entry.key . (block)) @entry
+
+(case_clause . (case_pattern) @entry.key) @arm
+(pair key: (attribute) @entry.key) @arm
+(pair key: (string) @entry.key) @initialiser
+(expression_statement (assignment left: (identifier) @entry.key type: (_))) @declared @record
+((expression_statement (assignment left: (identifier) @entry.key !type)) @variant (#match? @entry.key "^[A-Z]"))

@@ -76,9 +76,9 @@
   arguments: (_) @arguments)
 (_ name: (_) @callee parameters: (parameters) @parameters)
 
-(field_initializer field: (_) @entry.key) @entry
-(shorthand_field_initializer) @entry.key @entry
-(field_declaration name: (_) @entry.key) @entry
-(enum_variant name: (_) @entry.key) @entry
-(match_arm pattern: (_) @entry.key) @entry
+(field_initializer field: (_) @entry.key) @entry @initialiser
+(shorthand_field_initializer) @entry.key @entry @initialiser
+(field_declaration name: (_) @entry.key) @entry @declared
+(enum_variant name: (_) @entry.key) @entry @variant
+(match_arm pattern: (_) @entry.key) @entry @arm
 (use_list (identifier) @entry.key @entry)

@@ -1,0 +1,129 @@
+"""Names that nothing defines: one that is misspelt is replaced, and one that is defined elsewhere is imported."""
+
+import builtins
+import re
+from collections.abc import Container, Iterator, Sequence
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from smol_lsp.inference.edit_query import BLANK, Diagnostic, EditQuery
+from smol_lsp.inference.edits.examples import LONGEST_LINE, Example
+from smol_lsp.inference.edits.import_lines import with_import
+from smol_lsp.inference.edits.imports import STANDARD, family_of, import_for
+from smol_lsp.inference.edits.search import Found, Search
+from smol_lsp.inference.edits.words import exchanged, split, whole_words
+from smol_lsp.inference.parsing.names import FILE, LEXICAL, Name
+from smol_lsp.inference.text.indentation import indentation
+
+_SHORTEST_MENDED = 4
+# From this length, two letters may be wrong.
+_LONG_NAME = 8
+# In a long paste, only this many new words are looked at.
+_MOST_WORDS = 60
+
+
+def is_unbound(name: Name, file: Search) -> bool:
+    """As far as this file shows."""
+    if not name.roles & LEXICAL or name.home or name.sigil or "import" in name.marks or "receiver" in name.marks:
+        return bool(name.shorthand) and not name.home and not file.names.binding(name)
+    family = family_of(file)
+    is_builtin = name.text in STANDARD.get(family, {}).get("builtin", "").split()
+    # Go names no package in its imports, and a definition further down may be out of a macro's sight.
+    is_imported = family == "go" and re.search(
+        rf'(?m)^(?:import )?\s*"[^"\n]*\b{name.text}\b[^"/\n]*(?:/v\d+)?"', file.file.text
+    )
+    return not (
+        is_builtin or is_imported or (family == "python" and hasattr(builtins, name.text)) or file.names.binding(name)
+    )
+
+
+def mend(examples: Sequence[Example], spared: Container[str], query: EditQuery, file: Search) -> Iterator[Found]:
+    """For names that those edits wrote, that a diagnostic points at, or by hand that are in the cursor's line."""
+    # Further up, or in another cell, anything may be defined.
+    if family_of(file) not in STANDARD or not file.grammar or file.file.first_line or file.path.suffix == ".ipynb":
+        return
+    own = Example(file.file.source, (), (file.file.lines[file.start],), line=query.line)
+    suspects = {name: example for example in reversed(examples) for name in _written_by(example, file)}
+    # A name that was there before is bound in some way that the parse doesn't show.
+    suspects = {it: by for it, by in suspects.items() if all(each in suspects for each in _alike(it, file))}
+    pointed = [it for each in query.diagnostics if (it := _pointed_at(each, file))]
+    in_line = file.names.within(file.starts[file.start], file.starts[file.start + 1]) if query.invoked else []
+    for name, example in (dict.fromkeys([*pointed, *in_line], own) | suspects).items():
+        if name.text in spared:
+            continue
+        is_free = is_unbound(name, file)
+        if is_free and (found := import_for(name, file, is_reported=name in pointed or query.invoked)):
+            yield Found("import", file, with_import(found, file), [example], True)
+        elif (is_free or _is_unknown_member(name, file)) and (meant := _meant_by(name, query, file, name in pointed)):
+            yield Found("fix", file, file.replaced(name.start, name.start + len(name.text), meant), [example], True)
+
+
+def rewrites(query: EditQuery, file: Search) -> Iterator[Found]:
+    """A line with an error is the model's to write again, but not while the user is typing in it."""
+    for each in query.diagnostics:
+        index = each.line - file.file.first_line
+        line = "".join(file.file.lines[max(index, 0) : index + 1])
+        if line.strip() and len(line) <= LONGEST_LINE and not (query.typed is not None and each.line == query.line):
+            example = Example(file.file.source, (), (line,), line=each.line)
+            yield Found("diagnostic", file, file.edit(index, 1, (indentation(line) + BLANK,)), [example])
+
+
+def _written_by(example: Example, file: Search) -> list[Name]:
+    words = [each for each in exchanged(example.old, example.new)[1] if each.isidentifier()][:_MOST_WORDS]
+    start = file.locate(example) if words and example.source == file.file.source else None
+    if start is None:
+        return []
+    found = re.compile(r"\w+").finditer(file.file.text, start, start + len("\n".join(example.new)))
+    return [file.names.at(*each.span()) for each in found if each[0] in words][: 2 * _MOST_WORDS]
+
+
+def _alike(name: Name, file: Search) -> Iterator[Name]:
+    """Only asked of the few that are unbound."""
+    if is_unbound(name, file) or _is_unknown_member(name, file):
+        yield from (it for it in file.names.named(name.text) if it.roles == name.roles and not file.names.binding(it))
+
+
+def _pointed_at(diagnostic: Diagnostic, file: Search) -> Name | None:
+    if not 0 <= diagnostic.line < len(file.file.lines):
+        return None
+    start = file.starts[diagnostic.line] + diagnostic.column
+    return next(iter(file.names.within(start, file.starts[diagnostic.line + 1])), None)
+
+
+def _is_unknown_member(name: Name, file: Search) -> bool:
+    is_own = file.names.tree.text_of(*name.marks.get("receiver", [])) in ("self", "this") and "member" in name.roles
+    return is_own and not name.home and not file.names.definitions(name.text)
+
+
+def _meant_by(name: Name, query: EditQuery, file: Search, is_reported: bool) -> str:
+    """The one closest name that is bound there. Another capital at the start makes another thing, such as its class."""
+    text, project = name.text, file.project
+    others = (each for each in project.open.values() if each is not file)
+    is_known = project.labels_with(text) or any(re.search(whole_words(text), each.file.text) for each in others)
+    if len(text) < _SHORTEST_MENDED or (is_known and not (is_reported or query.invoked)):
+        return ""
+    words = {word for word in split(file.file.text) if word[0].isupper() == text[0].isupper()} - {text}
+    close = process.extract(text, words, scorer=OSA.distance, score_cutoff=1 + (len(text) >= _LONG_NAME), limit=None)
+    bound = [(distance, word) for word, distance, _ in close if _is_bound_there(word, name, file)]
+    best = [word for distance, word in bound if distance == min(bound)[0]]
+    is_at_cursor = query.typed is not None and file.index_of(name.start) == file.start and query.typed.endswith(text)
+    # `row2` beside `row1` is a new name, and the start of a name may yet become all of it.
+    is_meant = len(best) == 1 and re.sub(r"\d", "", best[0]) != re.sub(r"\d", "", text)
+    return best[0] if is_meant and not (is_at_cursor and any(word.startswith(text) for word in words)) else ""
+
+
+def _is_bound_there(word: str, name: Name, file: Search) -> bool:
+    if name.roles & LEXICAL:
+        found = file.names.seen_from(name, word)
+        # To call the function that is being written is seldom what was meant.
+        return found is not None and not (
+            found.home == FILE and any(span[0] <= found.start < span[1] for span in name.scopes)
+        )
+    owner = file.names.owners(name)[:1]
+    return any(
+        "member" in it.roles and file.names.owners(it)[:1] == owner for it in file.names.definitions(word)
+    ) or any(
+        file.names.owners(it)[:1] == owner and "class" in it.scopes[it.home or FILE]
+        for it in file.names.definitions(word)
+    )
