@@ -85,8 +85,7 @@ class ClosedFiles(Protocol):
 
     def __contains__(self, label: str) -> bool: ...
 
-    def labels_with(self, name: str) -> list[str]:
-        """The nearest first."""
+    def labels_with(self, name: str) -> list[str]: ...
 
     def read(self, label: str) -> SourceFile: ...
 
@@ -146,6 +145,8 @@ class EditAnswer:
     prompt: tuple[PromptPart, ...] = ()
     # The text that the edit is for.
     file: SourceFile | None = None
+    # For an import, what it does. That says all, so the user need not go and look.
+    summary: str = ""
     # The other places that are sure to need an edit, and whether there are files left to look in.
     remaining: int = 0
     may_be_more: bool = False

@@ -55,13 +55,14 @@ def changes_in(example: Example, file: Search) -> Iterator[ListChange]:
     earlier = file.parse(file.file.text[:start] + old + file.file.text[start + len(new) :])
     were = {(each.callee.start, each.span[0]): each for each in earlier.calls(start, start + max(len(old), 1))}
     for call, was in ((call, was) for call in calls if (was := were.get((call.callee.start, call.span[0])))):
-        before, after = _parameters(was, earlier), _parameters(call, file.names)
-        olds, news = ([text for text, _ in items] for items in (before, after))
+        before, after = items_of(was, earlier), items_of(call, file.names)
+        olds, news = list(before.values()), list(after.values())
         index, is_added = Prefix.similarity(olds, news), len(news) > len(olds)
         unchanged = index + Postfix.similarity(olds[index:], news[index:])
         if unchanged == min(len(olds), len(news)) == max(len(olds), len(news)) - 1:
-            items = after if is_added else before
-            (item, parameter), others = items[index], [name for _, name in (*items[:index], *items[index + 1 :])]
+            items, names = (after, file.names) if is_added else (before, earlier)
+            others = [_defined_in(span, names) if call.is_signature else None for span in items]
+            item, parameter = list(items.values())[index], others.pop(index)
             function = Symbol(call.callee, file, file.names.definitions(call.callee.text))
             yield ListChange(
                 example, call.callee.text, function, call.is_signature, olds, index, item, is_added, others, parameter
@@ -188,13 +189,9 @@ def items_of(call: Call, names: Names) -> dict[Span, str]:
     return {span: text for span, text in items.items() if not (call.is_signature and _RECEIVER.match(text))}
 
 
-def _parameters(call: Call, names: Names) -> list[tuple[str, Name | None]]:
-    """Each item, with the name that it defines."""
-    spans = items_of(call, names)
-    defined = (
-        next((it for it in names.within(*span) if it.home), None) if call.is_signature else None for span in spans
-    )
-    return list(zip(spans.values(), defined, strict=True))
+def _defined_in(item: Span, names: Names) -> Name | None:
+    words = (names.at(*each.span()) for each in re.compile(r"\w+").finditer(names.tree.text, *item))
+    return next((each for each in words if each.home), None)
 
 
 def _ended(lines: Sequence[str]) -> str:

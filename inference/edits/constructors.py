@@ -14,6 +14,8 @@ from smol_lsp.inference.parsing.names import Name
 from smol_lsp.inference.parsing.tree import Span
 
 _CONSTRUCTOR = re.compile(r"__init__|constructor|initialize|__construct|new(?:_\w+)?|[nN]ew[A-Z]\w*|New")
+# In TypeScript, whose entries end before the semicolon, that is any field that can't be undefined.
+_MUST_BE_SET = re.compile(r"\b(?:final|readonly)\b|^(?!.*(?:;|!|undefined|static|declare)).*:")
 _ASSIGNMENT = re.compile(r"(?P<object>(?:self|this)\.|@|\$this->)?[_#]?(?P<field>\w+)\s*=\s*(?P<value>[^=].*?);?")
 
 
@@ -56,7 +58,7 @@ def after_a_field(member: NewMember) -> Iterator[Found]:
     callees = (each for each in names.named(member.owner) if "callee" in each.marks)
     calls = {it.span: it for each in callees for it in names.calls(each.start, each.start + 1) if it.is_signature}
     signatures = [each for each in calls.values() if each.callee.text == member.owner]
-    if len(signatures) != 1 or not others or not re.search(r"\b(?:final|readonly)\b|^(?!.*;)", entry.text):
+    if len(signatures) != 1 or not others or not _MUST_BE_SET.search(entry.text):
         return
     items = items_of(signatures[0], names)
     defined = {span: each for span in items for each in names.within(*span) if each.home}

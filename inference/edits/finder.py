@@ -43,7 +43,7 @@ class EditFinder:
         project = Project(query, self._parsed, cancel)
         proposals = propose(query, project)
         if certain := proposals.certain:
-            answer = EditAnswer(certain.edit, confidence=1.0, file=certain.file.file)
+            answer = EditAnswer(certain.edit, confidence=1.0, file=certain.file.file, summary=certain.summary)
         else:
             answer = self._best_guess(proposals.guesses, query, cancel)
             if answer.edit is None or (query.invoked and answer.confidence < fitted_weights().bar):

@@ -50,12 +50,14 @@ def _statements(file: Search) -> list[_Statement]:
 
 def _merged(wanted: Import, statements: list[_Statement], file: Search) -> NextEdit | None:
     def is_beside(name: Name) -> bool:
-        if not (name.home and "member" in name.roles and "import" in name.marks):
+        if not (name.home and "member" in name.roles and "import" in name.marks) or file.file.text.startswith(
+            "::", name.start + len(name.text)
+        ):
             return False
         module, is_type = imported_from(name, file.names), statement_of(name, file.names).startswith("import type")
         place = resolved(module, file.path)
         is_same = module == wanted.module or (place is not None and place == resolved(wanted.module, file.path))
-        return is_same and is_type == wanted.is_type
+        return is_same and (is_type == wanted.is_type or (wanted.is_type and _has_inline_types(name, file)))
 
     if wanted.whole or family_of(file) in ("go", "java"):
         return None
@@ -72,8 +74,13 @@ def _merged(wanted: Import, statements: list[_Statement], file: Search) -> NextE
                 index = sum(each < wanted.name for each in exact)
             if text.endswith("::", 0, first.start):
                 return file.replaced(*spans[0], "{" + ", ".join(sorted([first.text, wanted.name])) + "}")
-            return file.replaced(*spliced(file, statement.span, spans, index, wanted.name))
+            item = "type " * (wanted.is_type and _has_inline_types(first, file)) + wanted.name
+            return file.replaced(*spliced(file, statement.span, spans, index, item))
     return None
+
+
+def _has_inline_types(imported: Name, file: Search) -> bool:
+    return bool(re.search(r"[{,]\s*type \w", statement_of(imported, file.names)))
 
 
 def _on_its_own_line(wanted: Import, statements: list[_Statement], file: Search) -> NextEdit:

@@ -43,11 +43,10 @@ def family_of(file: Search) -> str:
 def import_for(name: Name, file: Search, is_reported: bool) -> Import | None:
     """None where it may need none, or could come from two places. `is_reported` says that it does need one."""
     family, follows = family_of(file), file.file.text[name.start + len(name.text) :][:2]
-    if (
-        (family == "go" and follows[:1] != ".")
-        or (family == "java" and not name.text[0].isupper())
-        or follows[:1] == "!"
-    ):
+    is_lower = name.text[0].islower()
+    # In Rust, any other such name may be a word in a macro's or an attribute's own language.
+    starts = {"go": ".", "java": "\0" * is_lower, "rust": ("::", "(") if is_lower else ""}
+    if not follows.startswith(starts.get(family, "")) or file.stripped[file.index_of(name.start)].startswith("#[cfg"):
         return None
     others = [each for each in islice(file.project.holding(name.text), 4 * _MOST_ASKED) if each is not file]
     beside = (each for each in others if family in ("go", "java") and _package(each) == _package(file))

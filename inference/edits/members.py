@@ -16,7 +16,12 @@ from smol_lsp.inference.edits.words import balance, exchanged, split, whole_word
 from smol_lsp.inference.parsing.entries import Entry, entries_in, siblings_of
 from smol_lsp.inference.parsing.names import Name
 
+# More is a whole type, or a rewrite.
+_MOST_LINES = 16
 _DECLARING = frozenset({"declared", "variant"})
+_RECORD = re.compile(r"@.*(?:dataclass|attrs?\.|define|frozen)|NamedTuple|BaseModel")
+# Such a case goes on into the next, so nothing may come between them.
+_FALLS_THROUGH = re.compile(r"(?s)case\b(?!.*(?:->|\b(?:break|return|throw|continue|yield)\b)).*:")
 _PAYLOAD = re.compile(r"[({]")
 
 
@@ -32,11 +37,15 @@ class NewMember:
     def owner(self) -> str:
         return self.file.file.text[slice(*span)] if (span := self.entry.owner) else ""
 
+    @property
+    def follows(self) -> str:
+        return next((each.key for each in reversed(self.others) if each.key_start < self.entry.key_start), "")
+
 
 def added_by(examples: Sequence[Example], files: dict[str, Search]) -> list[NewMember]:
     """An edit that also takes a word away may be a rename, or a rewrite."""
     added: list[NewMember] = []
-    for example in examples:
+    for example in (each for each in examples if len(each.new) <= _MOST_LINES):
         file, (gone, come) = files[example.source], exchanged(example.old, example.new)
         start = None if not file.grammar or any(map(str.isidentifier, gone)) else file.locate(example)
         end = len("\n".join(example.new))
@@ -61,7 +70,14 @@ def as_a_parameter(member: NewMember) -> ListChange | None:
     if "record" not in entry.captures or not entry.owner:
         return None
     owner, field = names.at(*entry.owner), _key_of(entry, member.file)
-    if "class" not in field.scopes.get(field.home or (0, 0), {}):
+    line = member.file.index_of(owner.start)
+    is_a_record = _RECORD.search("\n".join(member.file.file.lines[max(line - 1, 0) : line + 1]))
+    if (
+        not is_a_record
+        or "callee" in owner.marks
+        or "ClassVar" in entry.text
+        or len(field.scopes) > len(owner.scopes) + 1
+    ):
         return None
     function, before = Symbol(owner, member.file, names.definitions(owner.text)), [it.text for it in member.others]
     index = sum(each.key_start < entry.key_start for each in member.others)
@@ -105,7 +121,10 @@ def _arm(member: NewMember, required: Collection[str], listed: list[Entry], file
     if has_payload or not text:
         text = last.text[: last.key_start - last.span[0] + last.key.find(key)].partition("\n")[0] + name + BLANK
     has_commas = any(file.file.text.startswith(",", each.span[1]) for each in listed)
-    edit = file.added_after(last.span, text, "," * (has_commas and not last.text.endswith("}")))
+    above = arms.get(member.follows, last)
+    if file.file.language.id not in ("python", "go") and _FALLS_THROUGH.match(above.text):
+        text = text.partition(name)[0] + name + BLANK
+    edit = file.added_after(above.span, text, "," * (has_commas and not above.text.endswith("}")))
     return Found("variant", file, edit, [member.example], not edit.has_blank)
 
 
@@ -140,7 +159,8 @@ def _initialiser(member: NewMember, required: Collection[str], listed: list[Entr
     value = from_scope(name, type_text, place, file) or by_analogy(values, name) or BLANK
     if value == BLANK and "optional" in member.entry.captures:
         return None
-    edit = file.added_after(last.span, initialiser(name, value, listed, file), ",")
+    above = next((each for each in listed if each.key == member.follows), last)
+    edit = file.added_after(above.span, initialiser(name, value, listed, file), ",")
     return Found("field", file, edit, [member.example], value != BLANK)
 
 

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable, Iterator
 
+from rapidfuzz.distance import Prefix
+
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.edit_query import EditQuery
 from smol_lsp.inference.edits.search import Search
@@ -23,6 +25,7 @@ class Project:
         self.own = self.open[query.files[0].source]
         self._by_label = {each.file.label: each for each in self.open.values()}
         self._open_labels = set(self._by_label)
+        self._labels: dict[str, list[str]] = {}
         self._room = math.inf
         # Whether a file that might matter was left unread.
         self.is_cut_short = False
@@ -35,8 +38,12 @@ class Project:
         self._room = min(self._room, _COUNTED_CHARACTERS)
 
     def labels_with(self, name: str) -> list[str]:
-        """Of closed files."""
-        return [each for each in self.closed.labels_with(name) if each not in self._open_labels] if self.closed else []
+        """Of closed files, the nearest to the cursor's first."""
+        if name not in self._labels:
+            found = self.closed.labels_with(name) if self.closed else []
+            closed, own = (each for each in found if each not in self._open_labels), self.own.file.label
+            self._labels[name] = sorted(closed, key=lambda each: -Prefix.similarity(each, own))
+        return self._labels[name]
 
     def holding(self, name: str, wanted: Callable[[str], object] = bool, is_urgent: bool = False) -> Iterator[Search]:
         """The files with that name. `wanted` chooses closed ones by their labels. No hurry ends an urgent search."""

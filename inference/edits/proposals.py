@@ -38,6 +38,7 @@ class Proposal:
     # The fewest places that any of its rules has before it.
     rank: int = _MOST_PLACES
     is_certain: bool = False
+    summary: str = ""
 
     @property
     def place(self) -> tuple[int, int]:
@@ -87,7 +88,7 @@ def propose(query: EditQuery, project: Project) -> Proposals:
         elif not found.is_certain:
             result.blanks.append(as_proposal(found))
         elif is_safe(found.edit, found.file):
-            return replace(result, certain=replace(as_proposal(found), is_certain=True))
+            return replace(result, certain=replace(as_proposal(found), is_certain=True, summary=found.summary))
         else:
             result.passed_over = _first(result.passed_over, passed_over(as_proposal(found), "unsafe"))
     guesses: dict[NextEdit, Proposal] = {}

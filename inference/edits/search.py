@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -48,6 +49,10 @@ class Search:
     @cached_property
     def stripped(self) -> list[str]:
         return [line.strip() for line in self.file.lines]
+
+    @cached_property
+    def word_counts(self) -> Counter[str]:
+        return Counter(re.findall(r"\w+", self.file.text))
 
     @cached_property
     def starts(self) -> list[int]:
@@ -119,6 +124,7 @@ class Found:
     examples: Sequence[Example]
     is_certain: bool = False
     renames_a_definition: bool = False
+    summary: str = ""
 
     @property
     def is_sure(self) -> bool:

@@ -2,6 +2,7 @@
 
 import builtins
 import re
+from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 
 from rapidfuzz import process
@@ -12,7 +13,7 @@ from smol_lsp.inference.edits.examples import LONGEST_LINE, Example
 from smol_lsp.inference.edits.import_lines import with_import
 from smol_lsp.inference.edits.imports import STANDARD, family_of, import_for
 from smol_lsp.inference.edits.search import Found, Search
-from smol_lsp.inference.edits.words import exchanged, split, whole_words
+from smol_lsp.inference.edits.words import exchanged, whole_words
 from smol_lsp.inference.parsing.names import FILE, LEXICAL, Name
 from smol_lsp.inference.text.indentation import indentation
 
@@ -20,7 +21,8 @@ _SHORTEST_MENDED = 4
 # From this length, two letters may be wrong.
 _LONG_NAME = 8
 # In a long paste, only this many new words are looked at.
-_MOST_WORDS = 60
+_MOST_WORDS = 30
+_MOST_MENTIONS = 6
 
 
 def is_unbound(name: Name, file: Search) -> bool:
@@ -45,8 +47,7 @@ def mend(examples: Sequence[Example], spared: Container[str], query: EditQuery, 
         return
     own = Example(file.file.source, (), (file.file.lines[file.start],), line=query.line)
     suspects = {name: example for example in reversed(examples) for name in _written_by(example, file)}
-    # A name that was there before is bound in some way that the parse doesn't show.
-    suspects = {it: by for it, by in suspects.items() if all(each in suspects for each in _alike(it, file))}
+    suspects = {name: by for name, by in suspects.items() if name.text not in spared and _is_new(name, suspects, file)}
     pointed = [it for each in query.diagnostics if (it := _pointed_at(each, file))]
     in_line = file.names.within(file.starts[file.start], file.starts[file.start + 1]) if query.invoked else []
     for name, example in (dict.fromkeys([*pointed, *in_line], own) | suspects).items():
@@ -54,7 +55,10 @@ def mend(examples: Sequence[Example], spared: Container[str], query: EditQuery, 
             continue
         is_free = is_unbound(name, file)
         if is_free and (found := import_for(name, file, is_reported=name in pointed or query.invoked)):
-            yield Found("import", file, with_import(found, file), [example], True)
+            summary = f"import {found.whole or found.name}" + f" from {found.module}" * (
+                found.module not in ("", name.text)
+            )
+            yield Found("import", file, with_import(found, file), [example], True, summary=summary)
         elif (is_free or _is_unknown_member(name, file)) and (meant := _meant_by(name, query, file, name in pointed)):
             yield Found("fix", file, file.replaced(name.start, name.start + len(name.text), meant), [example], True)
 
@@ -70,18 +74,19 @@ def rewrites(query: EditQuery, file: Search) -> Iterator[Found]:
 
 
 def _written_by(example: Example, file: Search) -> list[Name]:
-    words = [each for each in exchanged(example.old, example.new)[1] if each.isidentifier()][:_MOST_WORDS]
-    start = file.locate(example) if words and example.source == file.file.source else None
-    if start is None:
+    """The names that the file has seldom, but for that edit. To look up a common one takes long."""
+    come = exchanged(example.old, example.new)[1] if example.source == file.file.source else Counter()
+    words = [it for it in come if it.isidentifier() and file.word_counts[it] <= come[it] + _MOST_MENTIONS][:_MOST_WORDS]
+    if not words or (start := file.locate(example)) is None:
         return []
     found = re.compile(r"\w+").finditer(file.file.text, start, start + len("\n".join(example.new)))
     return [file.names.at(*each.span()) for each in found if each[0] in words][: 2 * _MOST_WORDS]
 
 
-def _alike(name: Name, file: Search) -> Iterator[Name]:
-    """Only asked of the few that are unbound."""
-    if is_unbound(name, file) or _is_unknown_member(name, file):
-        yield from (it for it in file.names.named(name.text) if it.roles == name.roles and not file.names.binding(it))
+def _is_new(name: Name, written: Container[Name], file: Search) -> bool:
+    """One that was there before is bound in some way that the parse doesn't show."""
+    alike = (each for each in file.names.named(name.text) if each.roles == name.roles and not file.names.binding(each))
+    return all(each in written for each in alike)
 
 
 def _pointed_at(diagnostic: Diagnostic, file: Search) -> Name | None:
@@ -103,7 +108,7 @@ def _meant_by(name: Name, query: EditQuery, file: Search, is_reported: bool) -> 
     is_known = project.labels_with(text) or any(re.search(whole_words(text), each.file.text) for each in others)
     if len(text) < _SHORTEST_MENDED or (is_known and not (is_reported or query.invoked)):
         return ""
-    words = {word for word in split(file.file.text) if word[0].isupper() == text[0].isupper()} - {text}
+    words = {word for word in file.word_counts if word[0].isupper() == text[0].isupper()} - {text}
     close = process.extract(text, words, scorer=OSA.distance, score_cutoff=1 + (len(text) >= _LONG_NAME), limit=None)
     bound = [(distance, word) for word, distance, _ in close if _is_bound_there(word, name, file)]
     best = [word for distance, word in bound if distance == min(bound)[0]]

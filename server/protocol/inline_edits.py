@@ -70,6 +70,7 @@ def inline_edit(answer: EditAnswer, documents: Documents, may_miscount: bool) ->
         "range": span,
         "command": types.Command("Accepted", ACCEPTED, arguments=[]),
         "isJump": is_jump,
+        "summary": answer.summary,
         "remaining": answer.remaining,
         "mayBeMore": answer.may_be_more,
     }

@@ -3,10 +3,18 @@
 import * as vscode from "vscode";
 
 export interface Edit {
-  document: vscode.TextDocument;
-  version: number;
+  uri: vscode.Uri;
+  /** Neither is known for a closed file. */
+  document?: vscode.TextDocument;
+  version: number | null;
   range: vscode.Range;
   text: string;
+  /** It is only a place to go to. */
+  isJump: boolean;
+  /** With one, Tab makes the edit from wherever the cursor is. */
+  summary: string;
+  remaining: number;
+  mayBeMore: boolean;
 }
 
 export class EditView implements vscode.Disposable {
@@ -28,7 +36,7 @@ export class EditView implements vscode.Disposable {
     for (const editor of vscode.window.visibleTextEditors) {
       const here = edit?.document === editor.document ? edit : undefined;
       editor.setDecorations(this.old, here && !here.range.isEmpty ? [here.range] : []);
-      editor.setDecorations(this.added, here?.text ? [addition(here)] : []);
+      editor.setDecorations(this.added, here?.text ? [addition(here, editor.document)] : []);
       editor.setDecorations(this.hint, edit && editor === vscode.window.activeTextEditor ? [hint(edit, editor)] : []);
     }
   }
@@ -38,13 +46,15 @@ export class EditView implements vscode.Disposable {
   }
 }
 
-export function isAtCursor(edit: Edit, editor: vscode.TextEditor): boolean {
+/** Whether Tab would make it, and not go there. */
+export function isInReach(edit: Edit, editor: vscode.TextEditor): boolean {
   const { line } = editor.selection.active;
-  return editor.document === edit.document && edit.range.start.line <= line && line <= edit.range.end.line;
+  const isAtCursor = edit.range.start.line <= line && line <= edit.range.end.line;
+  return !edit.isJump && editor.document === edit.document && (isAtCursor || edit.summary !== "");
 }
 
 /** The stable API has no virtual lines, so a new line shows at the end of the one above it. */
-function addition({ document, range, text }: Edit): vscode.DecorationOptions {
+function addition({ range, text }: Edit, document: vscode.TextDocument): vscode.DecorationOptions {
   if (text.endsWith("\n") && range.start.line > 0) {
     return textAt(document.lineAt(range.start.line - 1).range.end, `\n${text.trimEnd()}`);
   }
@@ -53,15 +63,19 @@ function addition({ document, range, text }: Edit): vscode.DecorationOptions {
 
 function hint(edit: Edit, editor: vscode.TextEditor): vscode.DecorationOptions {
   const { line } = edit.range.start;
-  const endOf = (number: number) => editor.document.lineAt(number).range.end;
-  const isHere = editor.document === edit.document;
-  if (isHere && editor.visibleRanges.some((seen) => seen.start.line <= line && line <= seen.end.line)) {
-    return textAt(endOf(line), isAtCursor(edit, editor) ? "Tab to accept" : "Tab to jump");
-  }
   const cursor = editor.selection.active.line;
+  const more = edit.remaining > 0 ? ` (${String(edit.remaining)}${edit.mayBeMore ? "+" : ""} more)` : "";
+  const after = (number: number, text: string) => textAt(editor.document.lineAt(number).range.end, text + more);
+  const isHere = editor.document === edit.document;
+  if (isHere && edit.summary) {
+    return after(cursor, `Tab to ${edit.summary}`);
+  }
+  if (isHere && editor.visibleRanges.some((seen) => seen.start.line <= line && line <= seen.end.line)) {
+    return after(line, isInReach(edit, editor) ? "Tab to accept" : "Tab to jump");
+  }
   const side = line < cursor ? "above" : "below";
-  const where = isHere ? side : `in ${edit.document.uri.path.split("/").at(-1) ?? ""}`;
-  return textAt(endOf(cursor), `Tab: next edit ${where}, line ${String(line + 1)}`);
+  const where = isHere ? side : `in ${edit.uri.path.split("/").at(-1) ?? ""}`;
+  return after(cursor, `Tab: next edit ${where}, line ${String(line + 1)}`);
 }
 
 function textAt(position: vscode.Position, text: string): vscode.DecorationOptions {

@@ -1,16 +1,17 @@
 // Asks for a next edit after each change, and jumps to it, accepts it or dismisses it.
 
 import * as vscode from "vscode";
-import type { LanguageClient, Range } from "vscode-languageclient/node";
+import type { LanguageClient } from "vscode-languageclient/node";
 import { SELECTOR } from "./askAgain";
-import { type Edit, EditView, isAtCursor } from "./editView";
+import { errorsNear, requestEdit } from "./editRequest";
+import { type Edit, EditView, isInReach } from "./editView";
 import { SECTION } from "./keepOut";
 
 const PAUSE_MS = 300;
+const MESSAGE_MS = 4000;
 
-interface Reply {
-  edits: { text: string; textDocument: { uri: string; version: number }; range: Range }[];
-}
+/** After a change, a second try follows once the cursor leaves. */
+type Occasion = "change" | "last try" | "by hand";
 
 export class NextEdit implements vscode.Disposable {
   private readonly view = new EditView();
@@ -20,6 +21,8 @@ export class NextEdit implements vscode.Disposable {
   private triedAt?: vscode.Position;
   private ghost?: { document: vscode.TextDocument; version: number; position: vscode.Position };
   private isApplying = false;
+  /** The text that other servers last reported on. After a change, their errors may be gone. */
+  private diagnosed?: { document: vscode.TextDocument; version: number };
   private readonly listeners: vscode.Disposable;
 
   constructor(private readonly client: () => LanguageClient | undefined) {
@@ -27,6 +30,10 @@ export class NextEdit implements vscode.Disposable {
       this.view,
       vscode.commands.registerCommand("smol.acceptEdit", this.accept.bind(this)),
       vscode.commands.registerCommand("smol.dismissEdit", this.dismiss.bind(this)),
+      vscode.commands.registerCommand("smol.triggerEdit", () => {
+        this.askAfter(0, "by hand");
+      }),
+      vscode.languages.onDidChangeDiagnostics(this.reported.bind(this)),
       vscode.workspace.onDidChangeTextDocument(this.changed.bind(this)),
       vscode.window.onDidChangeTextEditorSelection(this.moved.bind(this)),
       vscode.window.onDidChangeTextEditorVisibleRanges(this.redraw.bind(this)),
@@ -42,7 +49,7 @@ export class NextEdit implements vscode.Disposable {
   ghostDismissed(): void {
     this.ghost = undefined;
     if (this.triedAt) {
-      this.askAfter(0, false);
+      this.askAfter(0, "last try");
     }
   }
 
@@ -59,15 +66,28 @@ export class NextEdit implements vscode.Disposable {
 
   private changed({ document, contentChanges }: vscode.TextDocumentChangeEvent): void {
     if (contentChanges.length > 0 && document === vscode.window.activeTextEditor?.document) {
-      this.askAfter(this.isApplying ? undefined : PAUSE_MS, true);
+      this.askAfter(this.isApplying ? undefined : PAUSE_MS, "change");
     } else if (contentChanges.length > 0 && document === this.offered?.document) {
       this.clear();
     }
   }
 
+  private reported({ uris }: vscode.DiagnosticChangeEvent): void {
+    const editor = vscode.window.activeTextEditor;
+    if (editor && uris.some((uri) => uri.toString() === editor.document.uri.toString())) {
+      const { document, selection } = editor;
+      const isNews = this.diagnosed?.document !== document || this.diagnosed.version !== document.version;
+      const hasErrors = errorsNear(document, selection.active).length > 0;
+      this.diagnosed = hasErrors ? { document, version: document.version } : undefined;
+      if (isNews && hasErrors && !this.offered) {
+        this.askAfter(PAUSE_MS, "change");
+      }
+    }
+  }
+
   private moved({ textEditor, selections }: vscode.TextEditorSelectionChangeEvent): void {
     if (textEditor === vscode.window.activeTextEditor && this.triedAt && !selections[0]?.active.isEqual(this.triedAt)) {
-      this.askAfter(0, false);
+      this.askAfter(0, "last try");
     }
     this.redraw();
   }
@@ -80,33 +100,43 @@ export class NextEdit implements vscode.Disposable {
   }
 
   /** Without a delay, it only clears. */
-  private askAfter(milliseconds: number | undefined, mayTryAgain: boolean): void {
+  private askAfter(milliseconds: number | undefined, occasion: Occasion): void {
     this.clear();
     if (milliseconds !== undefined && vscode.workspace.getConfiguration(SECTION).get("nextEdits") !== false) {
       const { token } = (this.asking = new vscode.CancellationTokenSource());
       // A cancelled request rejects, and so does one to a server that has stopped.
-      const timer = setTimeout(() => void this.ask(token, mayTryAgain).catch(() => undefined), milliseconds);
+      const timer = setTimeout(() => void this.ask(token, occasion).catch(() => undefined), milliseconds);
       token.onCancellationRequested(() => {
         clearTimeout(timer);
       });
     }
   }
 
-  private async ask(token: vscode.CancellationToken, mayTryAgain: boolean): Promise<void> {
+  private async ask(token: vscode.CancellationToken, occasion: Occasion): Promise<void> {
     const editor = vscode.window.activeTextEditor;
     const client = this.client();
     if (!editor || !client || editor.selections.length > 1 || !vscode.languages.match(SELECTOR, editor.document)) {
       return;
     }
+    const { document } = editor;
     const position = editor.selection.active;
-    const edit = this.showsGhost(editor) ? undefined : await request(client, editor.document, position, token);
+    const isInvoked = occasion === "by hand";
+    if (isInvoked) {
+      this.ghost = undefined;
+      await vscode.commands.executeCommand("editor.action.inlineSuggest.hide");
+    }
+    const areCurrent = isInvoked || (this.diagnosed?.document === document && this.diagnosed.version === document.version);
+    const context = { isInvoked, errors: areCurrent ? errorsNear(document, position) : [] };
+    const edit = this.showsGhost(editor) ? undefined : await requestEdit(client, document, position, context, token);
     if (token.isCancellationRequested) {
       return;
     }
     if (edit && !this.showsGhost(editor)) {
       this.show(edit);
-    } else if (mayTryAgain) {
+    } else if (occasion === "change") {
       this.triedAt = position;
+    } else if (isInvoked) {
+      vscode.window.setStatusBarMessage("smol: no next edit here. Explain says why.", MESSAGE_MS);
     }
   }
 
@@ -133,20 +163,35 @@ export class NextEdit implements vscode.Disposable {
   private async accept(): Promise<void> {
     const edit = this.offered;
     const editor = vscode.window.activeTextEditor;
-    const holds = edit && !edit.document.isClosed && edit.version === edit.document.version;
-    if (holds && editor && isAtCursor(edit, editor)) {
+    const holds = edit && (!edit.document || (!edit.document.isClosed && edit.version === edit.document.version));
+    if (holds && editor && isInReach(edit, editor) && !(edit.summary && isInIndentation(editor))) {
       await this.apply(edit, editor);
     } else if (holds && editor && !isInIndentation(editor)) {
-      const { start } = edit.range;
-      await vscode.window.showTextDocument(edit.document, { selection: new vscode.Range(start, start) });
+      await this.jump(edit);
     } else {
       await vscode.commands.executeCommand("tab");
     }
   }
 
+  private async jump({ uri, document, range, isJump }: Edit): Promise<void> {
+    if (isJump) {
+      this.clear();
+    }
+    // The next file would take a preview's place, and its history would go with it.
+    const options = { selection: new vscode.Range(range.start, range.start), preview: false };
+    // A file that has been deleted since can't be shown.
+    const editor = await vscode.window.showTextDocument(uri, options).then(undefined, () => undefined);
+    if (editor && !document) {
+      this.askAfter(0, "last try");
+    } else if (isJump) {
+      await vscode.commands.executeCommand("editor.action.inlineSuggest.trigger");
+    }
+  }
+
   private async apply(edit: Edit, editor: vscode.TextEditor): Promise<void> {
-    const start = edit.document.offsetAt(edit.range.start);
-    const kept = edit.document.getText().length - edit.document.offsetAt(edit.range.end);
+    const { document } = editor;
+    const start = document.offsetAt(edit.range.start);
+    const kept = document.getText().length - document.offsetAt(edit.range.end);
     this.isApplying = true;
     // VS Code refuses this if a key has changed the document since it was sent.
     const wasApplied = await editor
@@ -155,11 +200,13 @@ export class NextEdit implements vscode.Disposable {
       })
       .then(undefined, () => false);
     this.isApplying = false;
-    if (wasApplied) {
-      const end = edit.document.positionAt(Math.max(edit.document.getText().length - kept, start));
-      editor.selection = new vscode.Selection(end, end);
+    if (wasApplied && !edit.summary) {
+      const end = document.positionAt(Math.max(document.getText().length - kept, start));
+      // At a line's start, the next Tab would indent.
+      const cursor = end.character === 0 && end.line > 0 ? document.lineAt(end.line - 1).range.end : end;
+      editor.selection = new vscode.Selection(cursor, cursor);
     }
-    this.askAfter(wasApplied ? 0 : PAUSE_MS, false);
+    this.askAfter(wasApplied ? 0 : PAUSE_MS, "last try");
   }
 
   private dismiss(): void {
@@ -172,20 +219,4 @@ export class NextEdit implements vscode.Disposable {
 
 function isInIndentation({ document, selection }: vscode.TextEditor): boolean {
   return selection.active.character <= document.lineAt(selection.active).firstNonWhitespaceCharacterIndex;
-}
-
-async function request(
-  client: LanguageClient,
-  asked: vscode.TextDocument,
-  position: vscode.Position,
-  token: vscode.CancellationToken,
-): Promise<Edit | undefined> {
-  const textDocument = client.code2ProtocolConverter.asVersionedTextDocumentIdentifier(asked);
-  const params = { textDocument, position: client.code2ProtocolConverter.asPosition(position) };
-  const [item] = (await client.sendRequest<Reply>("textDocument/copilotInlineEdit", params, token)).edits;
-  const document = vscode.workspace.textDocuments.find(({ uri }) => uri.toString() === item?.textDocument.uri);
-  if (!item || document?.version !== item.textDocument.version) {
-    return undefined;
-  }
-  return { document, version: document.version, range: client.protocol2CodeConverter.asRange(item.range), text: item.text };
 }

@@ -45,7 +45,8 @@ export class Suggestions implements vscode.Disposable {
         ?.provideInlineCompletionItems(document, ...others);
     client.registerFeature({
       fillClientCapabilities(capabilities) {
-        capabilities.experimental = { smol: { closePairs: true, growth: true, nextEdits: true, showsErrors: true } };
+        const smol = { closePairs: true, growth: true, nextEdits: true, jumps: true, showsErrors: true };
+        capabilities.experimental = { smol };
       },
       getState: () => ({ kind: "static" }),
       initialize: () => undefined,

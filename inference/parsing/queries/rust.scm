@@ -70,6 +70,7 @@
 (use_declaration argument: (scoped_identifier name: (_) @define))
 (use_list [(identifier) @define (scoped_identifier name: (_) @define)])
 (use_as_clause alias: (_) @define)
+(scoped_use_list path: (scoped_identifier name: (_) @variable @member @define) list: (use_list (self)))
 
 (call_expression
   function: [(identifier) @callee (field_expression field: (_) @callee) (scoped_identifier name: (_) @callee)]

@@ -31,6 +31,8 @@ for _, mark in ipairs(vim.api.nvim_buf_get_extmarks(0, namespace, 0, -1, { detai
   local _, row, column, details = unpack(mark)
   if details.hl_group then
     shown.old = vim.api.nvim_buf_get_text(0, row, column, details.end_row, details.end_col, {})[1]
+  elseif details.virt_lines then
+    shown.new = vim.trim(details.virt_lines[1][1][1])
   else
     shown[details.virt_text_pos == 'inline' and 'new' or 'hint'] = vim.trim(details.virt_text[1][1])
   end

@@ -21,6 +21,10 @@ end
 
 local subcommands = { explain = server.explain, install = server.install, uninstall = server.uninstall }
 
+function subcommands.edit()
+  require('smol.next_edit').trigger()
+end
+
 function subcommands.status()
   vim.notify(('%s. %s'):format(statusline(), status.now.message))
 end

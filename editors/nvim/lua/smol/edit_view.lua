@@ -3,11 +3,16 @@
 local M = {}
 
 ---@class smol.Edit
----@field buffer integer
----@field version integer The version of that buffer which it is for.
+---@field uri string
+---@field buffer integer? Nil for a closed file.
+---@field position lsp.Position? In a closed file.
+---@field version integer? The version of that buffer which it is for.
 ---@field from [integer, integer] A 0-based row and byte.
 ---@field to [integer, integer]
 ---@field text string
+---@field is_jump boolean It is only a place to go to.
+---@field summary string? With one, it is made from wherever the cursor is.
+---@field more string What the hint says of the other places.
 
 local namespace = vim.api.nvim_create_namespace('smol.edit')
 local drawn_in = {} ---@type integer[]
@@ -44,7 +49,7 @@ end
 local function whereabouts(edit)
   local line = edit.from[1] + 1
   if edit.buffer ~= vim.api.nvim_get_current_buf() then
-    return ('in %s, line %d'):format(vim.fs.basename(vim.api.nvim_buf_get_name(edit.buffer)), line)
+    return ('in %s, line %d'):format(vim.fs.basename(vim.uri_to_fname(edit.uri)), line)
   elseif line < vim.fn.line('w0') or line > vim.fn.line('w$') or vim.fn.foldclosed(line) > 0 then
     return ('%s, line %d'):format(line < vim.fn.line('.') and 'above' or 'below', line)
   end
@@ -61,15 +66,18 @@ end
 
 ---@param edit smol.Edit
 ---@param key string What the hint calls the key.
----@param is_at_cursor boolean
-function M.draw(edit, key, is_at_cursor)
+---@param is_in_reach boolean
+function M.draw(edit, key, is_in_reach)
   M.clear()
   define_highlights()
-  draw_change(edit)
+  if not edit.is_jump then
+    draw_change(edit)
+  end
   local far = whereabouts(edit)
-  local hint = far and ('%s: next edit %s'):format(key, far) or key .. (is_at_cursor and ' to accept' or ' to jump')
-  local place = { far and vim.fn.line('.') - 1 or edit.from[1], 0 }
-  mark(vim.api.nvim_get_current_buf(), place, { virt_text = { { ' ' .. hint, 'SmolEditHint' } } })
+  local hint = far and ('%s: next edit %s'):format(key, far) or key .. (is_in_reach and ' to accept' or ' to jump')
+  hint = edit.summary and ('%s to %s'):format(key, edit.summary) or hint
+  local place = { (far or edit.summary) and vim.fn.line('.') - 1 or edit.from[1], 0 }
+  mark(vim.api.nvim_get_current_buf(), place, { virt_text = { { ' ' .. hint .. edit.more, 'SmolEditHint' } } })
 end
 
 return M

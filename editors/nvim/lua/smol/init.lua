@@ -14,6 +14,7 @@ local M = {
   dismiss = completion.dismiss,
   trigger = completion.trigger,
   is_visible = completion.is_visible,
+  trigger_edit = next_edit.trigger,
   accept_edit = next_edit.accept,
   dismiss_edit = next_edit.dismiss,
   is_edit_visible = next_edit.is_visible,
@@ -45,6 +46,7 @@ local function listen()
   on('BufLeave', completion.clear)
   on({ 'TextChanged', 'TextChangedI', 'TextChangedP' }, next_edit.text_changed)
   on({ 'CursorMoved', 'CursorMovedI', 'ModeChanged', 'WinScrolled', 'CompleteDone' }, next_edit.follow_cursor)
+  on('DiagnosticChanged', next_edit.diagnosed)
   on('BufLeave', next_edit.clear)
   completion.on_change = next_edit.follow_cursor
   on('User', function(event)

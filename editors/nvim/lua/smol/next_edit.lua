@@ -2,6 +2,7 @@
 
 local completion = require('smol.completion')
 local config = require('smol.config')
+local edit_request = require('smol.edit_request')
 local keys = require('smol.keys')
 local neighbours = require('smol.neighbours')
 local server = require('smol.server')
@@ -10,13 +11,14 @@ local view = require('smol.edit_view')
 local M = {}
 
 local PAUSE_MS = 300
-local PAST_THE_END = 2 ^ 30
 
 local offered ---@type smol.Edit?
 --- The last change, until it has had an offer or a second try. `cursor` is where the first try was made.
 local pending ---@type { cursor: integer[]?, cancel: function? }?
 --- The buffer and version of the last change that was seen.
 local seen = {}
+--- Likewise for other servers' last errors near the cursor. After a change, those may be gone.
+local diagnosed = {}
 
 local function version_of(buffer)
   return vim.api.nvim_buf_is_loaded(buffer) and vim.lsp.util.buf_versions[buffer] or nil
@@ -26,9 +28,11 @@ local function is_unchanged()
   return seen.version ~= nil and seen.version == version_of(seen.buffer)
 end
 
-local function is_at_cursor(edit)
+--- Whether the key would make it, and not go there.
+local function is_in_reach(edit)
   local row = vim.fn.line('.') - 1
-  return edit.buffer == vim.api.nvim_get_current_buf() and edit.from[1] <= row and row <= edit.to[1]
+  local is_at_cursor = edit.from[1] <= row and row <= edit.to[1]
+  return not edit.is_jump and edit.buffer == vim.api.nvim_get_current_buf() and (is_at_cursor or edit.summary ~= nil)
 end
 
 local function in_insert_mode()
@@ -65,40 +69,16 @@ end
 --- Drops an edit whose text has changed, and draws one that holds, unless ghost text shows.
 ---@return smol.Edit? shown
 local function refresh()
-  if offered and not (is_unchanged() and offered.version == version_of(offered.buffer)) then
+  if offered and not (is_unchanged() and (not offered.buffer or offered.version == version_of(offered.buffer))) then
     M.clear()
   end
   if not offered or completion.is_visible() then
     view.clear()
     return keys.give_back('edit')
   end
-  view.draw(offered, (config.options.keys.accept or 'Accept'):match('^<?(.-)>?$'), is_at_cursor(offered))
+  view.draw(offered, (config.options.keys.accept or 'Accept'):match('^<?(.-)>?$'), is_in_reach(offered))
   keys.borrow('edit', bindings())
   return offered
-end
-
----@return smol.Edit?
-local function from_item(item, encoding)
-  local buffer = vim.uri_to_bufnr(item.textDocument.uri)
-  if item.textDocument.uri == vim.uri_from_bufnr(seen.buffer) then
-    -- An unnamed buffer can't be found by its URI.
-    buffer = seen.buffer
-  end
-  local function place(position)
-    local line = vim.api.nvim_buf_get_lines(buffer, position.line, position.line + 1, false)[1] or ''
-    return { position.line, vim.str_byteindex(line, encoding, position.character, false) }
-  end
-  local edit = { buffer = buffer, version = item.textDocument.version, text = item.text }
-  edit.from, edit.to = place(item.range.start), place(item.range['end'])
-  -- The server counts an empty line after the last, which a buffer doesn't have.
-  local last = vim.api.nvim_buf_line_count(buffer) - 1
-  local last_end = place({ line = last, character = PAST_THE_END })
-  if edit.from[1] > last then
-    edit.from, edit.to, edit.text = last_end, last_end, '\n' .. item.text:gsub('\n$', '')
-  elseif edit.to[1] > last then
-    edit.from, edit.to = place({ line = math.max(edit.from[1] - 1, 0), character = PAST_THE_END }), last_end
-  end
-  return edit
 end
 
 local function ask(request)
@@ -110,13 +90,15 @@ local function ask(request)
   if completion.is_visible() then
     return
   end
-  local params = vim.lsp.util.make_position_params(0, client.offset_encoding)
+  local params = edit_request.params(client, request.is_invoked, request.is_invoked or vim.deep_equal(diagnosed, seen))
   params.textDocument.version = seen.version
   local sent, id = client:request('textDocument/copilotInlineEdit', params, function(_, result)
     request.cancel = nil
     if request == pending and is_unchanged() and result and result.edits[1] then
-      offered, pending = from_item(result.edits[1], client.offset_encoding), nil
+      offered, pending = edit_request.edit_from(result.edits[1], seen.buffer, client.offset_encoding), nil
       refresh()
+    elseif request == pending and request.is_invoked then
+      vim.notify('smol-lsp: No next edit here. :Smol explain says why.')
     end
   end, seen.buffer)
   if sent then
@@ -126,22 +108,41 @@ local function ask(request)
   end
 end
 
-local function ask_after(milliseconds, is_last_try)
+local function ask_after(milliseconds, request)
   M.clear()
-  local request = { is_last_try = is_last_try }
   pending = request
   vim.defer_fn(function()
     ask(request)
   end, milliseconds)
 end
 
-local function note_change(milliseconds)
+local function ask_here(milliseconds, request)
   local buffer = vim.api.nvim_get_current_buf()
-  local version = version_of(buffer)
+  if version_of(buffer) and config.options.settings.nextEdits ~= false then
+    seen, vim.b[buffer].smol_version = { buffer = buffer, version = version_of(buffer) }, version_of(buffer)
+    ask_after(milliseconds, request)
+  end
+end
+
+local function note_change(milliseconds)
   -- TextChanged also fires for a write, and on entering a buffer.
-  if version and version ~= (vim.b[buffer].smol_version or 0) and config.options.settings.nextEdits ~= false then
-    seen, vim.b[buffer].smol_version = { buffer = buffer, version = version }, version
-    ask_after(milliseconds, false)
+  if version_of(vim.api.nvim_get_current_buf()) ~= (vim.b.smol_version or 0) then
+    ask_here(milliseconds, {})
+  end
+end
+
+function M.trigger()
+  completion.clear()
+  ask_here(0, { is_last_try = true, is_invoked = true })
+end
+
+function M.diagnosed(event)
+  if event.buf == vim.api.nvim_get_current_buf() then
+    local earlier, has_errors = diagnosed, #edit_request.errors_near_cursor() > 0
+    diagnosed = has_errors and { buffer = event.buf, version = version_of(event.buf) } or {}
+    if has_errors and not offered and not vim.deep_equal(earlier, diagnosed) then
+      ask_here(PAUSE_MS, {})
+    end
   end
 end
 
@@ -153,7 +154,7 @@ end
 function M.follow_cursor()
   local tried_at = pending and not pending.is_last_try and not pending.cancel and pending.cursor
   if tried_at and is_unchanged() and not vim.deep_equal(tried_at, vim.api.nvim_win_get_cursor(0)) then
-    ask_after(0, true)
+    ask_after(0, { is_last_try = true })
   end
   if offered then
     refresh()
@@ -179,9 +180,23 @@ local function move_to(row, column)
   completion.stay_quiet()
 end
 
+--- Its edit is asked for again, as the file may have changed on disk.
+local function open(edit)
+  local buffer = vim.uri_to_bufnr(edit.uri)
+  vim.bo[buffer].buflisted = true
+  -- The user may refuse a file that has a swap file.
+  if vim.fn.win_gotoid(vim.fn.bufwinid(buffer)) == 1 or pcall(vim.cmd, 'hide buffer ' .. buffer) then
+    server.attach(buffer)
+    move_to(unpack(edit_request.place_in(buffer, edit.position, server.client().offset_encoding)))
+    ask_here(0, { is_last_try = true })
+  end
+end
+
 local function jump(edit)
   vim.fn.setpos("''", vim.fn.getpos('.'))
-  if edit.buffer ~= vim.api.nvim_get_current_buf() then
+  if not edit.buffer then
+    return open(edit)
+  elseif edit.buffer ~= vim.api.nvim_get_current_buf() then
     local from = seen
     if vim.fn.win_gotoid(vim.fn.bufwinid(edit.buffer)) == 0 then
       vim.cmd('hide buffer ' .. edit.buffer)
@@ -190,6 +205,9 @@ local function jump(edit)
     offered, seen, vim.b[edit.buffer].smol_version = edit, from, edit.version
   end
   move_to(unpack(edit.from))
+  if edit.is_jump then
+    M.clear()
+  end
   refresh()
 end
 
@@ -199,19 +217,27 @@ local function apply(edit)
   vim.go.undolevels = vim.go.undolevels
   vim.api.nvim_buf_set_text(0, edit.from[1], edit.from[2], edit.to[1], edit.to[2], lines)
   vim.go.undolevels = vim.go.undolevels
-  move_to(edit.from[1] + #lines - 1, (#lines == 1 and edit.from[2] or 0) + #lines[#lines])
+  local row, column = edit.from[1] + #lines - 1, (#lines == 1 and edit.from[2] or 0) + #lines[#lines]
+  if edit.summary then
+    completion.stay_quiet()
+  elseif column == 0 and row > 0 then
+    -- At a line's start, the next Tab would indent.
+    move_to(row - 1, #vim.fn.getline(row))
+  else
+    move_to(row, column)
+  end
   note_change(0)
 end
 
---- Jumps to the edit, or makes it if the cursor is there.
+--- Jumps to the edit, or makes it if it is in reach.
 function M.accept()
   local edit = refresh()
+  local indents = in_insert_mode() and not vim.api.nvim_get_current_line():sub(1, vim.fn.col('.') - 1):find('%S')
   if not edit or neighbours.has_menu() or neighbours.has_snippet_stop() then
     return false
-  elseif is_at_cursor(edit) then
+  elseif is_in_reach(edit) and not (indents and edit.summary) then
     apply(edit)
-  elseif in_insert_mode() and not vim.api.nvim_get_current_line():sub(1, vim.fn.col('.') - 1):find('%S') then
-    -- Here Tab indents.
+  elseif indents then
     return false
   else
     jump(edit)

@@ -51,7 +51,7 @@ local function start_client()
     -- In a project's folder, a model named `owner/name` could resolve to a folder that the project ships.
     cmd_cwd = vim.uv.os_homedir(),
     settings = { smol = config.options.settings },
-    capabilities = { experimental = { smol = { closePairs = true, growth = true, nextEdits = true } } },
+    capabilities = { experimental = { smol = { closePairs = true, growth = true, nextEdits = true, jumps = true } } },
     flags = { debounce_text_changes = 0 },
     handlers = {
       ['smol/status'] = function(_, params, context)
