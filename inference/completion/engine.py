@@ -52,8 +52,9 @@ class Engine:
             return Completion(silence="filtered")
         plan = self.planner.plan(query)
         reused = self.model.cache.reusable(plan.prompt.tokens) if self.model.cache else 0
-        key = self._cache_key(plan.prompt, cursor)
-        written = self.model.generate(plan.prompt, query.options, cursor.on_blank_line, cancel, evidence=query.evidence)
+        prompt = self._with_draft(plan.prompt, cursor)
+        key = self._cache_key(prompt, cursor)
+        written = self.model.generate(prompt, query.options, cursor.on_blank_line, cancel, evidence=query.evidence)
         answer = _read(self._stored(key, cursor) or written, cursor, on_pieces)
         suggestions = _with_alternatives(answer.verdict, written.alternatives(), cursor)
         usage = Usage(
@@ -89,7 +90,12 @@ class Engine:
         options = replace(query.options, max_tokens=max(query.options.max_tokens, _LEAST_PREFETCH_BUDGET))
         pieces: tuple[Piece, ...] = ()
         continuation = self.model.generate(
-            plan.prompt, options, cursor.on_blank_line, cancel, is_idle_work=True, evidence=query.evidence
+            self._with_draft(plan.prompt, cursor),
+            options,
+            cursor.on_blank_line,
+            cancel,
+            is_idle_work=True,
+            evidence=query.evidence,
         )
         for piece in continuation:
             pieces += (piece,)
@@ -100,6 +106,12 @@ class Engine:
     def close(self) -> None:
         if self.disk_cache:
             self.disk_cache.close()
+
+    def _with_draft(self, prompt: Prompt, cursor: Cursor) -> Prompt:
+        if not cursor.draft or cursor.query.options.temperature:
+            return prompt
+        text = prompt.typed.decode(errors="ignore") + cursor.draft + "\n\n"
+        return replace(prompt, draft=tuple(self.model.tokenizer.encode(text)))
 
     def _cache_key(self, prompt: Prompt, cursor: Cursor) -> str:
         query, evidence = cursor.query, cursor.query.evidence

@@ -10,9 +10,10 @@ from smol_lsp.inference.edit_query import BLANK
 from smol_lsp.inference.edits.examples import Example
 from smol_lsp.inference.edits.references import Answer, Symbol
 from smol_lsp.inference.edits.search import Found, Search
-from smol_lsp.inference.edits.values import by_analogy, from_scope, is_valid_at
+from smol_lsp.inference.edits.values import from_scope, is_valid_at
 from smol_lsp.inference.parsing.names import Call, Name, Names
 from smol_lsp.inference.parsing.tree import Span
+from smol_lsp.inference.text.casings import by_analogy
 
 _RECEIVER = re.compile(r"(?:&(?:'\w+ )?)?(?:mut )?(?:self|cls|this)\b(?![.-])")
 OPTIONAL = re.compile(r"=(?!>)|\?:|^\*|^/$|\.\.\.")

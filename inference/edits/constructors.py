@@ -7,11 +7,11 @@ from smol_lsp.inference.edit_query import NextEdit
 from smol_lsp.inference.edits.arguments import OPTIONAL, ListChange, items_of, spliced
 from smol_lsp.inference.edits.members import NewMember, initialiser
 from smol_lsp.inference.edits.search import Found, Search
-from smol_lsp.inference.edits.values import with_name
-from smol_lsp.inference.edits.words import whole_words, words_of
+from smol_lsp.inference.edits.words import whole_words
 from smol_lsp.inference.parsing.entries import Entry, entries_in, siblings_of
 from smol_lsp.inference.parsing.names import Name
 from smol_lsp.inference.parsing.tree import Span
+from smol_lsp.inference.text.casings import with_name, words_of
 
 _CONSTRUCTOR = re.compile(r"__init__|constructor|initialize|__construct|new(?:_\w+)?|[nN]ew[A-Z]\w*|New")
 # In TypeScript, whose entries end before the semicolon, that is any field that can't be undefined.

@@ -11,10 +11,11 @@ from smol_lsp.inference.edits.arguments import OPTIONAL, ListChange
 from smol_lsp.inference.edits.examples import Example
 from smol_lsp.inference.edits.references import Symbol
 from smol_lsp.inference.edits.search import Found, Search
-from smol_lsp.inference.edits.values import by_analogy, from_scope, with_name
+from smol_lsp.inference.edits.values import from_scope
 from smol_lsp.inference.edits.words import balance, exchanged, split, whole_words
 from smol_lsp.inference.parsing.entries import Entry, entries_in, siblings_of
 from smol_lsp.inference.parsing.names import Name
+from smol_lsp.inference.text.casings import by_analogy, with_name
 
 # More is a whole type, or a rewrite.
 _MOST_LINES = 16

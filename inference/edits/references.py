@@ -9,8 +9,9 @@ from typing import Literal
 from smol_lsp.inference.edits.modules import module_behind, names_file, parts_of
 from smol_lsp.inference.edits.project import MOST_CLOSED_FILES
 from smol_lsp.inference.edits.search import Search
-from smol_lsp.inference.edits.words import split, words_of
+from smol_lsp.inference.edits.words import split
 from smol_lsp.inference.parsing.names import FILE, LEXICAL, Call, Name
+from smol_lsp.inference.text.casings import words_of
 
 # A member is only a "maybe" where the text doesn't show its receiver's type.
 Answer = Literal["yes", "maybe", "no"]

@@ -1,29 +1,20 @@
-"""What to pass for a new parameter or field: something in scope, or what its neighbours get."""
+"""What to pass for a new parameter or field: something that is in scope."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from smol_lsp.inference.edits.search import Search
-from smol_lsp.inference.edits.words import split, words_of
+from smol_lsp.inference.edits.words import split
 from smol_lsp.inference.parsing.names import FILE, Name
+from smol_lsp.inference.text.casings import spellings_of
 
 # A type that says nothing of what a variable is for.
 _PLAIN_TYPE = re.compile(r"(?:String|Integer|Long|Double|Boolean|Object|Any|Option|Optional|Vec|List|Array|[A-Z])$")
-_CASINGS: tuple[Callable[[list[str]], str], ...] = (
-    "_".join,
-    lambda words: "_".join(words).upper(),
-    lambda words: "".join(map(str.title, words)),
-    lambda words: words[0] + "".join(map(str.title, words[1:])),
-    "-".join,
-    " ".join,
-    lambda words: " ".join(words).capitalize(),
-)
 
 
 def from_scope(name: str, type_text: str, place: Name, file: Search) -> str:
     """A variable or a field of that name, or else the only variable of that type. Empty where there is none."""
-    words, names = words_of(name), file.names
-    spellings = list(dict.fromkeys([name, *(casing(words) for casing in _CASINGS[:4] if words)]))
+    spellings, names = spellings_of(name), file.names
     if found := next(filter(None, (_variable(each, place, file) for each in spellings if each[0].islower())), None):
         return _passed(found.text, names.declaration(found), type_text)
     if field := next((each for spelling in spellings for each in _fields(spelling, place, file)), ""):
@@ -45,28 +36,6 @@ def is_valid_at(text: str, place: Name, file: Search) -> bool:
     code = re.sub(r"""(["']).*?\1|^\w+\s*[=:]""", "", text)
     variables = (word for word in re.findall(r"(?<![\w.])[a-z_]\w*", code) if file.names.definitions(word))
     return all(file.names.seen_from(place, word) for word in variables)
-
-
-def with_name(text: str, old: str, new: str) -> list[str]:
-    """The text with one name in place of another, in each casing. One word can be several casings, so several."""
-    olds, news = words_of(old), words_of(new)
-    if not (olds and news):
-        return [text]
-    pairs = [(old, new), *((casing(olds), casing(news)) for casing in _CASINGS)]
-    pattern = "|".join(rf"(?:(?<![a-zA-Z])|(?<=[a-z])(?=[A-Z])){re.escape(each)}(?![a-z])" for each, _ in pairs)
-    tables = (dict([*reversed(pairs), preferred, (old, new)]) for preferred in pairs)
-    return list(dict.fromkeys(re.sub(pattern, lambda found: table[found[0]], text) for table in tables))  # noqa: B023
-
-
-def by_analogy(texts: dict[str, str], name: str) -> str:
-    """Where the last two names' texts differ only in those names, as `row.id` and `row.title` do, this name's."""
-    if len(texts) < 2:
-        return ""
-    (first, first_text), (last, last_text) = list(texts.items())[-2:]
-    if first_text == last_text or last_text.isidentifier():
-        return ""
-    shared = (each for each in with_name(last_text, last, name) if each in with_name(first_text, first, name))
-    return next(shared, "")
 
 
 def _variable(spelling: str, place: Name, file: Search) -> Name | None:

@@ -33,11 +33,6 @@ def has_word(text: str) -> bool:
     return _WORD.search(text) is not None
 
 
-def words_of(name: str) -> list[str]:
-    """In lower case, whatever joins them."""
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[^\W_A-Z]+", name)]
-
-
 def differences(old: Sequence[str], new: Sequence[str]) -> list[Difference]:
     """Two with only a mark or a space between them are one."""
     found: list[Difference] = []

@@ -27,7 +27,7 @@ _CHUNK_SECONDS = 0.11
 _IDLE_CHUNK_SECONDS = 0.07
 # Scoring starts in a pause, so its chunks are seldom lost, and long ones read the weights less often.
 _SCORING_CHUNK_SECONDS = 0.2
-_REMEMBERED_PREDICTIONS = 40
+_REMEMBERED_PREDICTIONS = 56
 
 
 class LocalModel:
@@ -103,7 +103,9 @@ class LocalModel:
             if known is not None and (known.logits is not None or not logits):
                 self.predictions.move_to_end(tokens)
                 return known
-            return self._predict(tokens, healed if may_draft else None, logits, cancel, is_idle_work)
+            # Whole rows of logits are too large to keep many of.
+            drafted = () if logits else prompt.drafted_after(tokens)
+            return self._predict(tokens, healed if may_draft else None, drafted, logits, cancel, is_idle_work)
 
         return Generation(
             prompt, options, bans_blank_line, self.tokenizer, predict, self._random, evidence, self.sharpness
@@ -124,18 +126,19 @@ class LocalModel:
         self,
         tokens: tuple[int, ...],
         healed: bytes | None,
+        drafted: Sequence[int],
         logits: bool,
         cancel: CancelFlag,
         is_idle_work: bool,
     ) -> Prediction:
-        """`healed` is None where no draft is wanted."""
+        """`healed` is None where no draft is wanted. A block's own draft is checked in as few passes as can be."""
         slot, held = self.kv.claim(tokens)
         chunk, last_chunk = self._chunk(is_idle_work), self._chunk(is_idle_work=False)
         interrupt = cancel if is_idle_work else None
         held = self._prefill(slot, min(held, len(tokens) - 1), tokens, last_chunk, chunk, cancel, interrupt)
         new, seconds = tokens[held:], self.speed.pass_seconds
-        guesses = []
-        if healed is not None:
+        guesses = list(drafted[: self.kv.most_rows - 1])
+        if healed is not None and not guesses:
             guesses = draft(tokens, healed, self.tokenizer, lambda count: seconds(len(new) + count), seconds(1))
         cancel.check()
         predictions = self._pass(slot, held, [*new, *guesses], 1 + len(guesses), logits, interrupt)

@@ -9,6 +9,7 @@ from smol_lsp.inference.text.indentation import indent_unit, indent_width
 from smol_lsp.inference.text.languages import Language, language_named
 from smol_lsp.inference.text.lexer import COMMENT, STRING
 from smol_lsp.inference.text.pairs import Role, Scanner, Stack
+from smol_lsp.inference.text.sibling_draft import draft_after
 
 _NEARBY_CHARACTERS = 3000
 # Only this many lines above and below are lexed, so that a key costs the same in any file.
@@ -35,6 +36,8 @@ class Cursor:
     indent_unit: str | None
     in_empty_body: bool
     wants_block: bool
+    # The rest of its block, where that follows from the blocks above.
+    draft: str = ""
 
     @property
     def on_blank_line(self) -> bool:
@@ -75,7 +78,9 @@ def read_cursor(query: Query) -> Cursor:
     in_empty_body = is_blank_code and header is not None and (not typed or indent_width(typed) > indent_width(header))
     is_expected = in_empty_body or (is_blank_code and query.invoked) or (query.after_accept and not language.is_prose)
     mode = query.options.multiline
-    wants_block = not rest and (mode == "always" or (mode == "auto" and is_expected))
+    may_draft = not (rest or language.is_prose) and (is_expected or is_blank_code or _HEADER_END.search(typed))
+    draft = draft_after(query.before) if may_draft and mode != "never" else ""
+    wants_block = not rest and (mode == "always" or (mode == "auto" and (is_expected or bool(draft))))
     return Cursor(
         query,
         typed,
@@ -87,6 +92,7 @@ def read_cursor(query: Query) -> Cursor:
         lines.indent_unit,
         in_empty_body,
         wants_block,
+        draft,
     )
 
 

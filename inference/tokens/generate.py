@@ -8,16 +8,20 @@ from operator import mul
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from smol_lsp.inference.query import END_OF_TEXT, Evidence, Options, Piece
 from smol_lsp.inference.ranking.features import context_of
-from smol_lsp.inference.ranking.ranker import rerank
+from smol_lsp.inference.ranking.ranker import Floats, rerank
 from smol_lsp.inference.runtime.session import Prediction, read_logits
 from smol_lsp.inference.tokens.healing import Prompt, agreeing
 from smol_lsp.inference.tokens.sampler import choose
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 
 _LEAST_ALTERNATIVE_CHANCE = 0.001
+# A draft's token that the model gives this much keeps only this share of the model's doubt.
+_LEAST_FOR_A_DRAFT = 0.1
+_DOUBT_OF_A_DRAFT = 0.2
 
 # Given the tokens, the healed bytes that the answer has yet to spell, and whether all logits are needed.
 Predict = Callable[[tuple[int, ...], bytes, bool], Prediction]
@@ -114,11 +118,21 @@ class Generation:
         if self.evidence is not None:
             written = context_of(tokens, self.tokenizer.spellings)
             probabilities = rerank(written, healed, spellings, probabilities, self.evidence)
+        for drafted in self.prompt.drafted_after(tokens)[:1]:
+            probabilities = _favouring(prediction.tokens == drafted, probabilities)
         shares: list[float] = probabilities.tolist()
         for place in np.argsort(-probabilities, kind="stable").tolist():
             if not is_banned(listed[place]):
                 return _Step(listed[place], shares[place], _chances(spellings[place], len(healed), spellings, shares))
         return None
+
+
+def _favouring(is_drafted: NDArray[np.bool_], probabilities: Floats) -> Floats:
+    """The model doubts each line of a copy anew, so a whole block never clears the gate. It still has a veto."""
+    if probabilities[is_drafted].sum() < _LEAST_FOR_A_DRAFT:
+        return probabilities
+    favoured: Floats = probabilities * np.float32(_DOUBT_OF_A_DRAFT) + is_drafted * np.float32(1 - _DOUBT_OF_A_DRAFT)
+    return favoured
 
 
 def _chances(chosen: bytes, typed: int, spellings: Sequence[bytes], shares: Sequence[float]) -> tuple[float, ...]:

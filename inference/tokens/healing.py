@@ -14,6 +14,13 @@ class Prompt:
     tokens: tuple[int, ...]
     # Bytes taken back from the end. The answer must start with them, and they are not shown.
     typed: bytes = b""
+    # How the text is expected to go on from `tokens`.
+    draft: tuple[int, ...] = ()
+
+    def drafted_after(self, tokens: tuple[int, ...]) -> tuple[int, ...]:
+        """Empty once the answer has left the draft."""
+        written = tokens[len(self.tokens) :]
+        return self.draft[len(written) :] if self.draft[: len(written)] == written else ()
 
 
 def heal(tokens: list[int], tokenizer: Tokenizer) -> Prompt:

@@ -31,6 +31,8 @@ TECHNIQUES: dict[str, dict[str, object]] = {
     "similar": {"inference.text.prompt._chosen_passages": _gives([])},
     "related": {"inference.text.prompt._chosen_passages": lambda query, *rest: _chosen_passages(_own(query), *rest)},
     "edits": {"server.index.retrieval._edited_passage": _gives(None)},
+    "siblings": {"inference.text.cursor.draft_after": _gives("")},
+    "old-line": {"server.workspace.changed_line": _gives(None)},
     "retry": {"inference.completion.engine._MOST_ALTERNATIVES_TRIED": 0},
     "drafts": {"inference.model.local.draft": _gives([])},
     "ranking": {
