@@ -129,11 +129,12 @@ def _calls_of(change: ListChange, leaves_open_files: bool) -> Iterator[tuple[Sea
 def _is_an_overload(call: Call, change: ListChange) -> bool:
     """Whether another signature of that name, in the same class, takes this call as it is."""
     names, own = change.function.file.names, change.function.name
-    if not change.is_signature or call.is_signature or not names.tree.has_capture("shared"):
+    if not change.is_signature or call.is_signature:
         return False
     others = (it for it in names.named(own.text) if "callee" in it.marks and names.owners(it) == names.owners(own))
+    others = (each for each in others if each.scopes.keys() == own.scopes.keys() or not each.home)
     signatures = (it for each in others for it in names.calls(each.start, each.start + 1) if it.callee is each)
-    return any(each.is_signature and len(each.items) == len(call.items) for each in signatures)
+    return any(each.is_signature and len(items_of(each, names)) == len(call.items) for each in signatures)
 
 
 def of_one_function(changes: Sequence[ListChange]) -> set[Example]:

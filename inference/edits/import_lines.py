@@ -2,7 +2,9 @@
 
 import re
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from smol_lsp.inference.edit_query import NextEdit
 from smol_lsp.inference.edits.arguments import spliced
@@ -20,6 +22,14 @@ _HEADER = re.compile(
     re.VERBOSE,
 )
 _STARTS_AN_IMPORT = re.compile(r"""(?m)^(?:import\b|from\s|use\s|const\s.*require\(|const\s\{$|\t(?:\S+\s)?"[^"]+"$)""")
+
+_SCRIPT_IMPORT = re.compile(r"(?m)^(?:import |\} from |const .*require\().*")
+# How a list may be sorted: constants, classes and then the rest, as isort does; by letter; and capitals first.
+_SORTINGS: tuple[Callable[[str], Any], ...] = (
+    lambda name: (not name.isupper(), not name[0].isupper(), name.casefold()),
+    str.casefold,
+    str,
+)
 
 
 @dataclass(frozen=True)
@@ -59,7 +69,9 @@ def _merged(wanted: Import, statements: list[_Statement], file: Search) -> NextE
         is_same = module == wanted.module or (place is not None and place == resolved(wanted.module, file.path))
         return is_same and (is_type == wanted.is_type or (wanted.is_type and _has_inline_types(name, file)))
 
-    if wanted.whole or family_of(file) in ("go", "java"):
+    # Some projects give each name a line.
+    modules = re.findall(r"(?m)^from (\S+) import \w+$", file.file.text)
+    if wanted.whole or family_of(file) in ("go", "java") or len(set(modules)) < len(modules):
         return None
     for statement in statements:
         last_word = re.findall(r"\w+|$", wanted.module.removesuffix(".js"))[-2:][0]
@@ -67,11 +79,10 @@ def _merged(wanted: Import, statements: list[_Statement], file: Search) -> NextE
             text, first = file.file.text, listed[0]
             # `type` belongs to the name after it.
             spans = [(it.start - 5 * text.endswith("type ", 0, it.start), it.start + len(it.text)) for it in listed]
-            keys = [each.text.casefold() for each in listed]
-            is_sorted = keys == sorted(keys)
-            index = sum(key < wanted.name.casefold() for key in keys) if is_sorted else len(keys)
-            if not is_sorted and (exact := [each.text for each in listed]) == sorted(exact):
-                index = sum(each < wanted.name for each in exact)
+            names = [each.text for each in listed]
+            sortings = _SORTINGS[family_of(file) == "javascript" :]
+            order = next((each for each in sortings if names == sorted(names, key=each)), lambda _: 0)
+            index = sum(order(each) <= order(wanted.name) for each in names)
             if text.endswith("::", 0, first.start):
                 return file.replaced(*spans[0], "{" + ", ".join(sorted([first.text, wanted.name])) + "}")
             item = "type " * (wanted.is_type and _has_inline_types(first, file)) + wanted.name
@@ -114,7 +125,9 @@ def _line(wanted: Import, statements: list[_Statement], file: Search) -> str:
     }
     if family_of(file) in lines:
         return lines[family_of(file)]
-    like = "\n".join(each.text for each in statements) or file.file.text
+    like = (
+        "\n".join(each.text for each in statements) or "\n".join(_SCRIPT_IMPORT.findall(wanted.like)) or file.file.text
+    )
     quote, end = (found[0][0] if (found := QUOTED.search(like)) else '"'), ";" * bool(re.search(r"(?m);$", like))
     listed = whole or (f"{{{name}}}" if re.search(r"(?:import|const|type) \{\w", like) else f"{{ {name} }}")
     if "require(" in like and not re.search(r"(?m)^import ", like):
@@ -130,8 +143,9 @@ def _order(statement: str, file: Search) -> tuple[int, bool, str]:
     is_standard = {
         "python": first in sys.stdlib_module_names,
         "rust": first in ("std", "core", "alloc"),
-        "java": first in ("java", "javax"),
         "go": "." not in module.partition("/")[0],
     }.get(family, first == "node")
     is_own = module.startswith(".") or first in ("crate", "super", "self") or first in file.path.parent.parts
+    if family == "java":
+        return int(not module.startswith("static ")), False, module
     return 0 if is_standard else 1 + is_own, statement.startswith("from "), "" if family == "javascript" else module

@@ -2,25 +2,32 @@
 
 import posixpath
 import re
-import sys
-import tomllib
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from importlib.resources import files
+from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any
 
-from smol_lsp.inference.edits.modules import QUOTED, Parts, crate_of, imported_from, parts_of, resolved, statement_of
+from smol_lsp.inference.edits.modules import (
+    QUOTED,
+    Parts,
+    crate_of,
+    imported_from,
+    package_of,
+    parts_of,
+    resolved,
+    statement_of,
+    wildcards_in,
+)
 from smol_lsp.inference.edits.search import Search
+from smol_lsp.inference.edits.standard_names import StandardNames
 from smol_lsp.inference.parsing.names import FILE, LEXICAL, Name
 
-STANDARD: dict[str, Any] = tomllib.loads(files(__package__).joinpath("standard_names.toml").read_text("utf-8"))
-_MOST_ASKED = 8
+_MOST_READ = 32
+_MOST_VOTES = 5
 _LEAST_SHARE = 0.75
 _TEST = re.compile(r"(?i)(?:\b|_)(?:tests?|spec|conftest|fixtures|examples?|playground)(?:\b|_)")
 _EXPORTED = {
-    "python": r"(?:async def|def|class|type) [^_]|[A-Z]\w*\s*[:=]",
+    "python": r"(?:async def|def|class|type) |[A-Z]\w*\s*[:=]",
     "javascript": r"export ",
     "rust": r"pub\b",
     "java": r"public ",
@@ -34,31 +41,67 @@ class Import:
     # For any but a name in a list, what stands for it in the statement, such as `numpy as np` or `* as path`.
     whole: str = ""
     is_type: bool = False
+    # Another file's text, whose style serves where this one has no import yet.
+    like: str = field(default="", compare=False, repr=False)
 
 
 def family_of(file: Search) -> str:
     return file.file.language.family or file.file.language.id
 
 
-def import_for(name: Name, file: Search, is_reported: bool) -> Import | None:
-    """None where it may need none, or could come from two places. `is_reported` says that it does need one."""
-    family, follows = family_of(file), file.file.text[name.start + len(name.text) :][:2]
+def import_for(name: Name, file: Search, standard: StandardNames, is_reported: bool) -> Import | None:
+    """None where it may need none, or could be one of two things. `is_reported` says that it does need one."""
+    family, follows = family_of(file), file.file.text[name.start + len(name.text) :][:40]
     is_lower = name.text[0].islower()
     # In Rust, any other such name may be a word in a macro's or an attribute's own language.
     starts = {"go": ".", "java": "\0" * is_lower, "rust": ("::", "(") if is_lower else ""}
     if not follows.startswith(starts.get(family, "")) or file.stripped[file.index_of(name.start)].startswith("#[cfg"):
         return None
-    others = [each for each in islice(file.project.holding(name.text), 4 * _MOST_ASKED) if each is not file]
-    beside = (each for each in others if family in ("go", "java") and _package(each) == _package(file))
+    dotted = name.text + re.split(r"(?<=\w)\W", follows)[0]
+    if family == "python" and dotted != name.text and dotted in standard.packages:
+        return Import(name.text, "", dotted)
+    others = [each for each in islice(file.project.holding(name.text), _MOST_READ) if each is not file]
+    beside = (each for each in others if family == "go" and each.path.parent == file.path.parent)
     if any(it.home == FILE for each in beside for it in each.names.definitions(name.text)):
         return None
-    votes = Counter(islice((vote for each in others for vote in _as_used_in(each, name.text, file)), _MOST_ASKED))
-    if not any(votes):
-        defined: Counter[Import | None] = Counter(it for each in others for it in _as_defined_in(each, name.text, file))
-        votes = votes if votes and not is_reported else defined or Counter(_standard(name.text, follows, family))
-    found, count = votes.most_common(1)[0] if votes else (None, 0)
-    has_wildcard = found and re.search(rf"{re.escape(found.module)}(?:\.|::| import )\*|prelude::\*", file.file.text)
-    return found if (count >= _LEAST_SHARE * votes.total() or is_reported) and not has_wildcard else None
+    votes = list(islice((vote for each in others for vote in _as_used_in(each, name.text, file)), _MOST_VOTES))
+    if votes and not any(votes) and not is_reported:
+        return None
+    defining = (each for each in others if re.search(rf"(?m)^\S.*\b{name.text}\b", each.file.text))
+    defined = [it for each in defining for it in _as_defined_in(each, name.text, file)]
+    found = _chosen(votes, defined, file, is_reported)
+    if not (any(votes) or defined):
+        found = _from_the_library(name.text, follows, family, standard)
+    return None if found is None or _may_be_bound(found, file) else found
+
+
+def _chosen(votes: list[Import | None], defined: list[Import], file: Search, is_reported: bool) -> Import | None:
+    """One thing can be exported by several modules, and then one that the file imports from already is the best."""
+    used = [each for each in votes if each]
+    # A package doesn't import itself by its name.
+    if len(defined) == 1 and family_of(file) == "javascript":
+        used = [it for it in used if it.module[0] == "." or posixpath.basename(it.module) not in file.path.parts]
+    imported = [each for each in (*used, *defined) if each.module and _imports_from(each.module, file)]
+    choices = imported if len({each.module for each in imported}) == 1 else used or defined
+    if not choices:
+        return None
+    ((module, count),) = Counter(each.module for each in choices).most_common(1)
+    is_clear = choices is imported or count >= _LEAST_SHARE * len(votes if used else defined)
+    is_one_thing = len(defined) == 1 and None not in votes
+    best = [each for each in choices if each.module == module]
+    return min(best, key=lambda each: each.is_type) if is_clear or is_one_thing or is_reported else None
+
+
+def _imports_from(module: str, file: Search) -> bool:
+    return bool(
+        re.search(rf"(?m)(?:^(?:from|use) |from [\"']){re.escape(module)}(?:[\"' ]|::\w+;|::{{)", file.file.text)
+    )
+
+
+def _may_be_bound(found: Import, file: Search) -> bool:
+    """By its package, or by a wildcard."""
+    is_wild = any(found.module.startswith(it) or it.endswith(("prelude", "super")) for it in wildcards_in(file))
+    return is_wild or (family_of(file) == "java" and found.module == package_of(file))
 
 
 def _as_used_in(other: Search, name: str, file: Search) -> Iterator[Import | None]:
@@ -69,7 +112,7 @@ def _as_used_in(other: Search, name: str, file: Search) -> Iterator[Import | Non
             yield Import(name, found[2] or found[3], found[1] or "")
         return
     definitions = other.names.definitions(name)
-    imported = next((each for each in definitions if "import" in each.marks), None)
+    imported = next((each for each in definitions if "import" in each.marks and each.home == FILE), None)
     if imported is None:
         is_global = not definitions and family_of(file) == "javascript"
         yield from [None] * (is_global and any(each.roles & LEXICAL for each in other.names.named(name)))
@@ -78,7 +121,7 @@ def _as_used_in(other: Search, name: str, file: Search) -> Iterator[Import | Non
     if (parts := resolved(module, other.path)) is not None:
         module = _spelt(parts, module, other, file)
     is_local = family_of(file) == "rust" and parts is None and other.names.definitions(module.partition(":")[0])
-    alias = re.search(rf"(?:[\w.]+|\*)\s+as\s+{name}\b", statement)
+    alias = re.search(rf"(?<![\w.])(?!{name} )(?:[\w.]+|\*)\s+as\s+{name}\b", statement)
     is_listed = "receiver" in imported.marks or (family_of(file) != "javascript" and module)
     is_listed = is_listed or bool(alias and alias[0][0] != "*" and family_of(file) == "javascript")
     is_type = bool(re.search(rf"^import type |\btype {name}\b", statement))
@@ -89,7 +132,11 @@ def _as_used_in(other: Search, name: str, file: Search) -> Iterator[Import | Non
         and "static" not in statement.split()
     ):
         item = alias[0] if alias else name
-        yield Import(item, module, is_type=is_type) if is_listed else Import(name, module, item, is_type)
+        yield (
+            Import(item, module, "", is_type, statement)
+            if is_listed
+            else Import(name, module, item, is_type, statement)
+        )
 
 
 def _as_defined_in(other: Search, name: str, file: Search) -> Iterator[Import]:
@@ -98,29 +145,33 @@ def _as_defined_in(other: Search, name: str, file: Search) -> Iterator[Import]:
         return
     if family == "go":
         closed = file.project.closed
-        if closed and _package(other)[1] == name and (module := closed.go_module(str(other.path.parent))):
+        if closed and package_of(other) == name and (module := closed.go_module(str(other.path.parent))):
             yield Import(name, module)
         return
     for each in [each for each in other.names.definitions(name) if each.home == FILE and "import" not in each.marks][
         :1
     ]:
         line = other.file.lines[other.index_of(each.start)]
-        module = _package(other)[1] if family == "java" else _spelt(parts_of(other.path), "", other, file)
+        module = package_of(other) if family == "java" else _spelt(parts_of(other.path), "", other, file)
         is_required = "require(" in file.file.text and re.search(
             rf"module\.exports = \{{[^}}]*\b{name}\b", other.file.text
         )
-        if module and (is_required or re.match(_EXPORTED[family], line)):
-            is_type = bool(re.match(r"export (?:interface|type) ", line)) and "import type" in file.file.text
-            found = Import(name, module, is_type=is_type)
+        is_private = name.startswith("_") and other.path.parent != file.path.parent
+        if module and not is_private and (is_required or re.match(_EXPORTED[family], line)):
+            is_type = (
+                bool(re.match(r"export (?:interface|type) ", line))
+                and "import type" in file.file.text + other.file.text
+            )
+            found = Import(name, module, "", is_type, other.file.text)
             yield replace(found, whole=name) if line.startswith("export default") else found
 
 
-def _standard(name: str, follows: str, family: str) -> Iterator[Import]:
-    table = STANDARD[family]
-    yield from (Import(name, module) for module, names in table.get("modules", {}).items() if name in names.split())
-    yield from (Import(name, path) for path in table.get("packages", "").split() if posixpath.basename(path) == name)
-    if family == "python" and follows[:1] == "." and name in sys.stdlib_module_names:
-        yield Import(name, "", name)
+def _from_the_library(name: str, follows: str, family: str, standard: StandardNames) -> Import | None:
+    if name in standard.modules:
+        return Import(name, standard.modules[name])
+    if family == "python":
+        return Import(name, "", name) if follows[:1] == "." and name in standard.packages else None
+    return next((Import(name, path) for path in standard.packages if posixpath.basename(path) == name), None)
 
 
 def _spelt(parts: Parts, spelling: str, other: Search, file: Search) -> str:
@@ -139,9 +190,3 @@ def _spelt(parts: Parts, spelling: str, other: Search, file: Search) -> str:
     ending = re.search(r"\.[cm]?[jt]sx?$", next(relative, spelling))
     is_folder = other.path.stem == "index" if not spelling else "index" in spelling
     return "./" * (not path.startswith(".")) + path + ("/index" * is_folder + ending[0] if ending else "")
-
-
-def _package(file: Search) -> tuple[object, str]:
-    """Java's is the same under another source folder."""
-    found = re.search(r"(?m)^package ([\w.]+)", file.file.text)
-    return family_of(file) == "go" and file.path.parent, found[1] if found else ""

@@ -23,6 +23,10 @@ def parts_of(path: PurePosixPath) -> Parts:
     return path.parent.parts if is_folder else (*path.parent.parts, stem)
 
 
+def package_of(file: Search) -> str:
+    return found[1] if (found := re.search(r"(?m)^package ([\w.]+)", file.file.text)) else ""
+
+
 def crate_of(path: PurePosixPath) -> Parts:
     folders = path.parent.parts
     return folders[: max((at for at, name in enumerate(folders, 1) if name == "src"), default=len(folders))]
@@ -47,7 +51,12 @@ def names_file(module: str, importer: Search, file: Search, is_shared: bool) -> 
     parts = file.path.parent.parts if is_shared else parts_of(file.path)
     if (exact := resolved(module, importer.path)) is not None:
         return "yes" if exact == parts else "perhaps" if exact == parts[: len(exact)] else "no"
-    words = tuple(_WORD.findall(re.sub(r"/v\d+$", "", module)))
+    # Rust spells a crate's hyphens as underscores.
+    words = tuple(_WORD.findall(re.sub(r"/v\d+$", "", module).replace("-", "_")))
+    is_in_root = parts[:1] == ("src",)
+    parts = tuple(each.replace("-", "_") for each in parts if each != "src" or "src" in words)
+    if file.path.suffix == ".java":
+        return "yes" if module == package_of(file) else "no"
     # Go's own packages have no host in their path.
     if not words or (file.path.suffix == ".go" and "." not in module and words[-1:] == words[:1]):
         return "no"
@@ -55,8 +64,9 @@ def names_file(module: str, importer: Search, file: Search, is_shared: bool) -> 
     is_near = shared > 1 or len(parts) == 1 or importer.path.parent == file.path.parent
     if shared and is_near and words[-shared:] == parts[-shared:]:
         return "yes"
-    is_root_package = is_shared and not parts and "/" in module and re.search(r"(?m)^package \w+$", file.file.text)
-    is_crate = file.path.suffix == ".rs" and len(words) == 1 and words[0] not in ("std", "core")
+    is_root_package = is_shared and not parts and "/" in module and package_of(file)
+    is_outside = {"tests", "examples", "benches", "bin", "main.rs"} & set(importer.path.parts)
+    is_crate = is_outside and file.path.suffix == ".rs" and is_in_root and words[0] not in ("std", "core")
     # Other languages may put a package's name, or an alias, in front of the folders.
     is_above = set(words) <= set(parts) if file.path.suffix == ".py" else words[-1] in parts
     return "perhaps" if is_above or is_root_package or is_crate else "no"
@@ -85,18 +95,24 @@ def imported_from(name: Name, names: Names) -> str:
     return re.sub(r"(?:::|\.)?\w*$", "", "".join(paths))
 
 
+def wildcards_in(file: Search) -> list[str]:
+    """The modules whose every name it imports."""
+    return re.findall(r"(?m)^(?:from|(?:pub )?use|import) ([\w.:]+?)(?:\.|::| import )\*", file.file.text)
+
+
 def module_behind(member: Name, names: Names) -> str:
     """The module that its import or its receiver names."""
     if "import" in member.marks:
         return imported_from(member, names)
     receiver = names.tree.text_of(*member.marks.get("receiver", []))
+    if quoted := QUOTED.match(receiver):
+        return quoted[1]
     head = re.split(r"\W", receiver)[0]
-    for each in names.definitions(head) if head else ():
-        if "import" not in each.marks:
-            return (
-                receiver if "toplevel" in each.marks or re.match(r"(?:pub\S* )?mod ", names.declaration(each)) else ""
-            )
-        statement, module = statement_of(each, names), imported_from(each, names)
+    first = names.within(start := member.marks["receiver"][0].start_byte, start + len(head)) if head else []
+    if first and (bound := names.seen_from(first[0], head)):
+        if "import" not in bound.marks:
+            return f"self::{receiver}" if re.match(r"(?:pub\S* )?mod ", names.declaration(bound)) else ""
+        statement, module = statement_of(bound, names), imported_from(bound, names)
         if QUOTED.search(statement):
             return module
         alias = re.search(rf"([\w.]+)\s+as\s+{head}\b", statement)

@@ -34,7 +34,9 @@ class Rename:
         if symbol := next((each for each in self.definitions if answers[each] == "yes"), None):
             # An inner variable that has the new name would capture it.
             inner = names.binding(use, [*symbol.definitions, *names.definitions(self.new)])
-            return "use" if inner in (None, symbol.binding) or is_member(use) or file is not symbol.file else ""
+            is_imported = any("import" in it.marks and names.binding(it) == inner for it in names.definitions(self.old))
+            is_free = inner in (None, symbol.binding) or is_imported
+            return "use" if is_free or is_member(use) or file is not symbol.file else ""
         if any(answers[each] == "maybe" for each in self.definitions):
             return "member"
         may_define = not use.home or (self._is_novel and "import" not in use.marks)

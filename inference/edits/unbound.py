@@ -1,6 +1,5 @@
 """Names that nothing defines: one that is misspelt is replaced, and one that is defined elsewhere is imported."""
 
-import builtins
 import re
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
@@ -11,8 +10,9 @@ from rapidfuzz.distance import OSA
 from smol_lsp.inference.edit_query import BLANK, Diagnostic, EditQuery
 from smol_lsp.inference.edits.examples import LONGEST_LINE, Example
 from smol_lsp.inference.edits.import_lines import with_import
-from smol_lsp.inference.edits.imports import STANDARD, family_of, import_for
+from smol_lsp.inference.edits.imports import import_for
 from smol_lsp.inference.edits.search import Found, Search
+from smol_lsp.inference.edits.standard_names import standard_names
 from smol_lsp.inference.edits.words import exchanged, whole_words
 from smol_lsp.inference.parsing.names import FILE, LEXICAL, Name
 from smol_lsp.inference.text.indentation import indentation
@@ -29,21 +29,23 @@ def is_unbound(name: Name, file: Search) -> bool:
     """As far as this file shows."""
     if not name.roles & LEXICAL or name.home or name.sigil or "import" in name.marks or "receiver" in name.marks:
         return bool(name.shorthand) and not name.home and not file.names.binding(name)
-    family = family_of(file)
-    is_builtin = name.text in STANDARD.get(family, {}).get("builtin", "").split()
-    # Go names no package in its imports, and a definition further down may be out of a macro's sight.
-    is_imported = family == "go" and re.search(
-        rf'(?m)^(?:import )?\s*"[^"\n]*\b{name.text}\b[^"/\n]*(?:/v\d+)?"', file.file.text
-    )
-    return not (
-        is_builtin or is_imported or (family == "python" and hasattr(builtins, name.text)) or file.names.binding(name)
-    )
+    standard = standard_names(file.file.language)
+    # Go's imports name a path, and no package.
+    in_go = rf'(?m)^(?:import )?\s*"[^"\n]*\b{name.text}\b[^"/\n]*(?:/v\d+)?"'
+    is_imported = file.file.language.id == "go" and re.search(in_go, file.file.text)
+    return not ((standard and name.text in standard.builtin) or is_imported or file.names.binding(name))
 
 
 def mend(examples: Sequence[Example], spared: Container[str], query: EditQuery, file: Search) -> Iterator[Found]:
     """For names that those edits wrote, that a diagnostic points at, or by hand that are in the cursor's line."""
+    standard = standard_names(file.file.language)
     # Further up, or in another cell, anything may be defined.
-    if family_of(file) not in STANDARD or not file.grammar or file.file.first_line or file.path.suffix == ".ipynb":
+    if (
+        standard is None
+        or not file.grammar
+        or file.file.first_line
+        or file.path.name.endswith((".ipynb", ".d.ts", ".pyi"))
+    ):
         return
     own = Example(file.file.source, (), (file.file.lines[file.start],), line=query.line)
     suspects = {name: example for example in reversed(examples) for name in _written_by(example, file)}
@@ -54,7 +56,7 @@ def mend(examples: Sequence[Example], spared: Container[str], query: EditQuery, 
         if name.text in spared:
             continue
         is_free = is_unbound(name, file)
-        if is_free and (found := import_for(name, file, is_reported=name in pointed or query.invoked)):
+        if is_free and (found := import_for(name, file, standard, is_reported=name in pointed or query.invoked)):
             summary = f"import {found.whole or found.name}" + f" from {found.module}" * (
                 found.module not in ("", name.text)
             )

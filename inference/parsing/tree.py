@@ -71,7 +71,7 @@ class Tree:
         """The type that is written for the definition there. Every grammar gives that field one name."""
         node = self._tree.root_node.descendant_for_byte_range(start, start + 1)
         holders = [node.parent, node.parent.parent] if node and node.parent else []
-        types = (each.child_by_field_name("type") for each in holders if each)
+        types = (each.child_by_field_name("type") for each in holders if each and not each.type.endswith("pattern"))
         return next((self.text_of(each).lstrip(": ") for each in types if each and each != node), "")
 
     def errors(self) -> int:
