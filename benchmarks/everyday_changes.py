@@ -1,14 +1,16 @@
 """Types one edit in a small project, presses Tab until nothing is offered, and compares the project with its goal.
 
-python benchmarks/everyday_changes.py [FILE...] [--only WORDS]
+python benchmarks/everyday_changes.py [FILE...] [--only WORDS] [--beside FOLDER]
 
 The changes in everyday/ are model-written. `===` starts a change and `---` a file. The user types «old¦new», and Tab
-should make each ‹old¦new›. Only the file that they type in is open, and the model is the real one.
+should make each ‹old¦new›. Only the file that they type in is open, and the model is the real one. With `--beside`,
+the workspace also holds a copy of that folder, to show the waits in a large project.
 """
 
 import argparse
 import asyncio
 import re
+import shutil
 import tempfile
 import time
 from collections import Counter
@@ -74,8 +76,7 @@ async def tab_through(change: Change, client: Client, folder: Path) -> Tabbed:
     for each, text in result.texts.items():
         (folder / each).parent.mkdir(parents=True, exist_ok=True)
         (folder / each).write_text(text, encoding="utf-8")
-    event = {"added": [{"uri": folder.as_uri(), "name": ""}], "removed": []}
-    client.protocol.notify("workspace/didChangeWorkspaceFolders", {"event": event})
+    client.files_changed([folder / each for each in result.texts])
     uri = (folder / name).as_uri()
     client.open(uri, language_of_file(name), result.texts[name])
     await client.rest()
@@ -103,33 +104,42 @@ async def tab_through(change: Change, client: Client, folder: Path) -> Tabbed:
             break
     result.texts |= {names[each]: text for each, text in client.texts.items() if each in names}
     client.close_all()
-    client.protocol.notify("workspace/didChangeWorkspaceFolders", {"event": {"added": [], "removed": event["added"]}})
+    for each in result.texts:
+        (folder / each).unlink()
     return result
 
 
-async def run(changes: list[Change]) -> None:
-    outcomes, first_waits = Counter[str](), []
+async def run(changes: list[Change], beside: Path | None) -> None:
+    outcomes, first_waits, later_waits = Counter[str](), list[float](), list[float]()
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch).resolve()
-        async with ready_client(Settings(), (), root / "none") as client:
-            for number, change in enumerate(changes):
-                result = await tab_through(change, client, root / str(number))
+        if beside:
+            shutil.copytree(beside, root / "beside")
+        async with ready_client(Settings(), (), root) as client:
+            for change in changes:
+                result = await tab_through(change, client, root)
                 outcomes[outcome := change.outcome(result.texts)] += 1
                 first_waits += result.waits[:1]
+                later_waits += result.waits[1:]
                 print(f"{outcome:11}{change.name}", flush=True)
                 for name, goal in change.texts(2, 2).items():
                     lines = (each.splitlines(keepends=True) for each in (goal, result.texts[name]))
                     print(*unified_diff(*lines, "goal", name, n=0), sep="", end="")
     print(*(f"{count} {outcome}" for outcome, count in outcomes.most_common()), sep=", ")
-    print(f"The first offer came {1000 * median(first_waits or [0]):.0f} ms after the pause, at the median.")
+    for moment, waits in (("After the pause", first_waits), ("After a Tab", later_waits)):
+        print(
+            f"{moment}: {1000 * median(waits or [0]):.0f} ms at the median, and at most {1000 * max(waits or [0]):.0f}."
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path, default=sorted(Path(__file__).with_name("everyday").iterdir()))
     parser.add_argument("--only", default="")
+    parser.add_argument("--beside", type=Path)
     arguments = parser.parse_args()
-    asyncio.run(run([each for path in arguments.files for each in changes_in(path) if arguments.only in each.name]))
+    changes = [each for path in arguments.files for each in changes_in(path) if arguments.only in each.name]
+    asyncio.run(run(changes, arguments.beside))
 
 
 if __name__ == "__main__":

@@ -112,12 +112,15 @@ class Sources:
     texts: Mapping[str, str] = field(default_factory=dict)
     # Of the other files' n-grams. 0 where there are none.
     checksum: int = 0
+    # That of the line which is being changed.
+    diff: tuple[PromptPart, ...] = ()
 
     def still_hold(self, prompt: Iterable[PromptPart], ranked_by: int = 0) -> bool:
         """The one rule for staleness: an answer or a frame is valid while this is true of its prompt."""
-        passages = (part for part in prompt if part.kind == "passage")
+        quoted = (part for part in prompt if part.kind in ("passage", "edit"))
         return ranked_by in (0, self.checksum) and all(
-            part.text in self.texts.get(part.source, "") for part in passages
+            part in self.diff if part.kind == "edit" else part.text in self.texts.get(part.source, "")
+            for part in quoted
         )
 
 

@@ -18,7 +18,7 @@ def as_json(prompt: Iterable[PromptPart], withheld: Container[str] = ()) -> list
 def as_text(parts: Iterable[dict[str, str | None]]) -> str:
     sections = []
     for part in parts:
-        text = "(closed or excluded since)" if part["text"] is None else part["text"]
+        text = "(closed, or excluded since)" if part["text"] is None else part["text"]
         # The blank line after each passage needs no heading.
         if part["source"] or text.strip():
             origin = f" from {part['source']}" if part["source"] else ""

@@ -163,10 +163,11 @@ class Workspace:
                 ((other, text) for other, text in others if self._may_share(other, path)), MOST_RELATED_FILES
             )
             related = sorted((self._searched(*each) for each in shared), key=lambda searched: searched.source)
+            query = retrieve(query, related, edits)
             if is_changing:
                 query = _in_a_changed_line(query, edits, {query.document, *(each.source for each in related)})
             indexed = self._indexed(path, settings)
-            return with_evidence(retrieve(query, related, edits), related, indexed.ngrams if indexed else None)
+            return with_evidence(query, related, indexed.ngrams if indexed else None)
 
         return make
 
@@ -257,7 +258,9 @@ def _in_a_changed_line(query: Query, steps: Sequence[Step], sources: set[str]) -
     edits = [without_secrets(step.whole, is_bare) for step in steps[-_MOST_IN_A_DIFF:] if step.uri in sources]
     is_whole = edits[-1] is not None and edits[-1].old == steps[-1].whole.old
     changed = changed_line(list(filter(None, edits))) if is_whole else None
-    return replace(query, changed_line=changed, cache_scope="") if changed else query
+    if changed is None:
+        return query
+    return replace(query, changed_line=changed, sources=replace(query.sources, diff=changed.diff), cache_scope="")
 
 
 def _family(document: Document) -> str:

@@ -15,6 +15,7 @@ from smol_lsp.inference.parsing.names import Call, Name, Names
 from smol_lsp.inference.parsing.tree import Span
 from smol_lsp.inference.text.casings import by_analogy
 
+_MOST_AT_ONCE = 4
 _RECEIVER = re.compile(r"(?:&(?:'\w+ )?)?(?:mut )?(?:self|cls|this)\b(?![.-])")
 OPTIONAL = re.compile(r"=(?!>)|\?:|^\*|^/$|\.\.\.")
 _KEYWORD = re.compile(r"^(?!lambda)(\w+)(?:\s*=(?![=>])\s*|: )")
@@ -60,24 +61,43 @@ def changes_in(example: Example, file: Search) -> Iterator[ListChange]:
         olds, news = list(before.values()), list(after.values())
         index, is_added = Prefix.similarity(olds, news), len(news) > len(olds)
         unchanged = index + Postfix.similarity(olds[index:], news[index:])
-        if unchanged == min(len(olds), len(news)) == max(len(olds), len(news)) - 1:
-            items, names = (after, file.names) if is_added else (before, earlier)
-            others = [_defined_in(span, names) if call.is_signature else None for span in items]
-            item, parameter = list(items.values())[index], others.pop(index)
-            function = Symbol(call.callee, file, file.names.definitions(call.callee.text))
+        count = abs(len(news) - len(olds))
+        if unchanged < min(len(olds), len(news)) or count > (_MOST_AT_ONCE if call.is_signature else 1):
+            continue
+        items, names = (after, file.names) if is_added else (before, earlier)
+        texts, defined = list(items.values()), [_defined_in(it, names) if call.is_signature else None for it in items]
+        function = Symbol(call.callee, file, file.names.definitions(call.callee.text))
+        # Several parameters come, or go, one at a time: each has the list as far as itself.
+        for at in range(index, index + count):
+            kept = [*range(at), *range(index + count, len(texts))]
+            had = [texts[each] for each in (kept if is_added else sorted([*kept, at]))]
+            others = [defined[each] for each in kept]
             yield ListChange(
-                example, call.callee.text, function, call.is_signature, olds, index, item, is_added, others, parameter
+                example,
+                call.callee.text,
+                function,
+                call.is_signature,
+                had,
+                at,
+                texts[at],
+                is_added,
+                others,
+                defined[at],
             )
 
 
 def follow(change: ListChange, changes: Sequence[ListChange]) -> Iterator[Found]:
     """`changes` are newest first."""
     typed = [each for each in changes if each.callee == change.callee and not each.is_signature]
-    typed = [each for each in typed if change.is_signature or each.item == change.item]
+    typed = [each for each in typed if (_is_for(each, change) if change.is_signature else each.item == change.item)]
+    # With optional parameters, a call that has its new argument looks like one that hasn't.
+    done = {(each.example.source, line) for each in typed for line in each.example.new}
     examples = list({each.example for each in (change, *typed)})
     origin = next((each for each in changes if each.callee == change.callee and each.is_signature), change)
     for file, call, answer in _calls_of(change if change.is_signature else origin, change.is_signature):
-        if call.is_signature and not change.is_signature:
+        lines = file.file.lines[file.index_of(call.span[0]) : file.index_of(call.span[1]) + 1]
+        is_done = len(lines) == 1 and (file.file.source, lines[0]) in done and lines[0].count(change.callee) == 1
+        if is_done or (call.is_signature and not change.is_signature):
             continue
         is_broken, items = change.is_signature and not call.is_signature, items_of(call, file.names)
         needs_value = is_broken and change.is_added
@@ -91,6 +111,12 @@ def follow(change: ListChange, changes: Sequence[ListChange]) -> Iterator[Found]
             is_known = not typed or text != typed[0].item or change.example.is_whole
             is_certain = is_sure and is_known and not edit.has_blank
             yield Found("parameter" if is_broken else "argument", file, edit, examples, is_certain)
+
+
+def _is_for(argument: ListChange, parameter: ListChange) -> bool:
+    keyword = _keyword(argument.item)
+    is_there = keyword == parameter.name if keyword else argument.index == parameter.index
+    return is_there and argument.is_added == parameter.is_added
 
 
 def _argument(change: ListChange, last: ListChange | None, call: Call, file: Search) -> str:
@@ -154,7 +180,11 @@ def _position(change: ListChange, items: list[str], text: str, is_broken: bool) 
     if not change.is_added:
         is_alike = is_positional and len(items) == len(change.before) and (is_broken or not keyword)
         return (change.index, "") if is_alike else None
-    if text in ("", "_") or (text in items and not is_broken) or (is_broken and OPTIONAL.search(change.item)):
+    if (
+        text in ("", "_")
+        or (text in (items[change.index :][:1] if is_broken else items))
+        or (is_broken and OPTIONAL.search(change.item))
+    ):
         return None
     if is_broken and change.name in ("", "_"):
         return None

@@ -1,7 +1,7 @@
 """Whole edits become examples: one line changed, one added, or a few deleted or replaced."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import pairwise
@@ -46,6 +46,17 @@ def still_meant(edits: Sequence[WholeEdit], texts: Mapping[str, str]) -> list[Ex
             made.update(changes)
             meant += [example] * all(line.strip() in texts[example.source] for line in example.new)
     return meant[::-1]
+
+
+def composed(examples: Iterable[Example]) -> dict[Example, Example]:
+    """For a line that was changed again, the change from its first text, by the last one. Oldest first."""
+    firsts: dict[tuple[str, Lines], Lines] = {}
+    result = {}
+    for each in (each for each in examples if len(each.old) == len(each.new) == 1):
+        first = firsts[each.source, each.new] = firsts.pop((each.source, each.old), each.old)
+        if first not in (each.old, each.new):
+            result[each] = replace(each, old=first)
+    return result
 
 
 @lru_cache(maxsize=256)

@@ -5,7 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
+from pathlib import PurePosixPath
+
+from rapidfuzz.distance import Prefix
 
 from smol_lsp.inference.edits.modules import (
     QUOTED,
@@ -26,6 +30,7 @@ _MOST_READ = 32
 _MOST_VOTES = 5
 _LEAST_SHARE = 0.75
 _TEST = re.compile(r"(?i)(?:\b|_)(?:tests?|spec|conftest|fixtures|examples?|playground)(?:\b|_)")
+_TYPE_IMPORT = re.compile(r"(?m)^import (?:type |\{(?:[^}]*,)?\s*type )")
 _EXPORTED = {
     "python": r"(?:async def|def|class|type) |[A-Z]\w*\s*[:=]",
     "javascript": r"export ",
@@ -60,7 +65,10 @@ def import_for(name: Name, file: Search, standard: StandardNames, is_reported: b
     dotted = name.text + re.split(r"(?<=\w)\W", follows)[0]
     if family == "python" and dotted != name.text and dotted in standard.packages:
         return Import(name.text, "", dotted)
-    others = [each for each in islice(file.project.holding(name.text), _MOST_READ) if each is not file]
+    # In a large project, the modules that this file names come before the nearest.
+    named = file.project.holding(name.text, lambda label: PurePosixPath(label).stem in file.word_counts)
+    holding = chain(islice(named, _MOST_READ // 2), file.project.holding(name.text))
+    others = sorted({each for each in islice(holding, _MOST_READ) if each is not file}, key=partial(_distance, file))
     beside = (each for each in others if family == "go" and each.path.parent == file.path.parent)
     if any(it.home == FILE for each in beside for it in each.names.definitions(name.text)):
         return None
@@ -73,6 +81,10 @@ def import_for(name: Name, file: Search, standard: StandardNames, is_reported: b
     if not (any(votes) or defined):
         found = _from_the_library(name.text, follows, family, standard)
     return None if found is None or _may_be_bound(found, file) else found
+
+
+def _distance(file: Search, other: Search) -> tuple[int, int]:
+    return -Prefix.similarity(file.file.label, other.file.label), other.number
 
 
 def _chosen(votes: list[Import | None], defined: list[Import], file: Search, is_reported: bool) -> Import | None:
@@ -158,9 +170,8 @@ def _as_defined_in(other: Search, name: str, file: Search) -> Iterator[Import]:
         )
         is_private = name.startswith("_") and other.path.parent != file.path.parent
         if module and not is_private and (is_required or re.match(_EXPORTED[family], line)):
-            is_type = (
-                bool(re.match(r"export (?:interface|type) ", line))
-                and "import type" in file.file.text + other.file.text
+            is_type = bool(re.match(r"export (?:interface|type) ", line)) and bool(
+                _TYPE_IMPORT.search(file.file.text + other.file.text)
             )
             found = Import(name, module, "", is_type, other.file.text)
             yield replace(found, whole=name) if line.startswith("export default") else found

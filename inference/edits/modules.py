@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from smol_lsp.inference.edits.search import Search
+from smol_lsp.inference.edits.standard_names import standard_names
 from smol_lsp.inference.parsing.names import Name, Names
 
 Parts = tuple[str, ...]
@@ -57,8 +58,9 @@ def names_file(module: str, importer: Search, file: Search, is_shared: bool) -> 
     parts = tuple(each.replace("-", "_") for each in parts if each != "src" or "src" in words)
     if file.path.suffix == ".java":
         return "yes" if module == package_of(file) else "no"
-    # Go's own packages have no host in their path.
-    if not words or (file.path.suffix == ".go" and "." not in module and words[-1:] == words[:1]):
+    # A folder of the project may be called as a standard package is.
+    standard = standard_names(file.file.language)
+    if not words or (standard and module in standard.packages and (is_shared or len(parts) > 1)):
         return "no"
     shared = min(len(words), len(parts))
     is_near = shared > 1 or len(parts) == 1 or importer.path.parent == file.path.parent

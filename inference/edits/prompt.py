@@ -64,7 +64,8 @@ def while_typing(edits: Sequence[WholeEdit], typed: str, encode: Encode) -> tupl
 def changed_line(edits: Sequence[WholeEdit]) -> ChangedLine | None:
     """For ghost text in the line of the last edit. None where that is no change to one short line."""
     last = edits[-1]
-    if len(last.old) != 1 or len(last.new) != 1 or not last.old[0].strip():
+    # To go on at a line's end is to write new code.
+    if len(last.old) != 1 or len(last.new) != 1 or last.new[0].lstrip().startswith(last.old[0].strip()):
         return None
     parts = [PromptPart("edit", _HUNK + _marked(" ", [last.above]) + _marked("-", last.old) + "+", last.source)]
     parts[:0] = map(_as_part, _recent(without_undone(edits[:-1]), lambda _: []))

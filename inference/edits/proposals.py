@@ -6,7 +6,7 @@ from itertools import chain, islice
 
 from smol_lsp.inference.edit_query import Cause, EditQuery, NextEdit, PassedOver
 from smol_lsp.inference.edits import arguments, constructors, members, renames, unbound
-from smol_lsp.inference.edits.examples import Example, examples_in, still_meant
+from smol_lsp.inference.edits.examples import Example, composed, examples_in, still_meant
 from smol_lsp.inference.edits.guard import Guard, is_a_pattern, is_safe
 from smol_lsp.inference.edits.project import Project
 from smol_lsp.inference.edits.references import is_own_definition
@@ -123,6 +123,11 @@ class _Places:
         self._recent = still_meant(edits, {source: each.file.text for source, each in files.items()})[:_MOST_EXAMPLES]
         self._renames = renames.renames_in(list(self.ages), files)
         self._changes = [it for each in self._recent for it in arguments.changes_in(each, files[each.source])]
+        # Parameters are often added one after another, with a look at something else between them.
+        for last, whole in composed(list(self.ages)).items():
+            if last in self._recent:
+                self.ages[whole] = self.ages[last]
+                self._changes += (it for it in arguments.changes_in(whole, files[last.source]) if it.is_signature)
         # A signature is followed for as long as its calls are being changed.
         called = {each.callee for each in self._changes}
         for older in (each for each in reversed(self.ages) if called and self.ages[each] >= _MOST_EXAMPLES // 2):

@@ -47,13 +47,13 @@ def mend(examples: Sequence[Example], spared: Container[str], query: EditQuery, 
         or file.path.name.endswith((".ipynb", ".d.ts", ".pyi"))
     ):
         return
-    own = Example(file.file.source, (), (file.file.lines[file.start],), line=query.line)
+    own = Example(file.file.source, (), tuple(file.file.lines[file.start : file.start + 1]), line=query.line)
     suspects = {name: example for example in reversed(examples) for name in _written_by(example, file)}
     suspects = {name: by for name, by in suspects.items() if name.text not in spared and _is_new(name, suspects, file)}
     pointed = [it for each in query.diagnostics if (it := _pointed_at(each, file))]
     in_line = file.names.within(file.starts[file.start], file.starts[file.start + 1]) if query.invoked else []
     for name, example in (dict.fromkeys([*pointed, *in_line], own) | suspects).items():
-        if name.text in spared:
+        if name.text in spared or file.names.tree.is_unparsed(name.start):
             continue
         is_free = is_unbound(name, file)
         if is_free and (found := import_for(name, file, standard, is_reported=name in pointed or query.invoked)):

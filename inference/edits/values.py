@@ -15,7 +15,9 @@ _PLAIN_TYPE = re.compile(r"(?:String|Integer|Long|Double|Boolean|Object|Any|Opti
 def from_scope(name: str, type_text: str, place: Name, file: Search) -> str:
     """A variable or a field of that name, or else the only variable of that type. Empty where there is none."""
     spellings, names = spellings_of(name), file.names
-    if found := next(filter(None, (_variable(each, place, file) for each in spellings if each[0].islower())), None):
+    if found := next(
+        filter(None, (_variable(each, place, file) for each in spellings if each[0].islower() or each == name)), None
+    ):
         return _passed(found.text, names.declaration(found), type_text)
     if field := next((each for spelling in spellings for each in _fields(spelling, place, file)), ""):
         return _passed(field, "", type_text)
@@ -41,7 +43,7 @@ def is_valid_at(text: str, place: Name, file: Search) -> bool:
 def _variable(spelling: str, place: Name, file: Search) -> Name | None:
     """A module or a function of that name is no value."""
     found = file.names.seen_from(place, spelling)
-    is_module = found and "import" in found.marks and "member" not in found.roles
+    is_module = found and "import" in found.marks and "receiver" not in found.marks
     return None if found is None or is_module or "callee" in found.marks else found
 
 

@@ -82,7 +82,7 @@ class Names:
             binding = self.binding(variable)
             if binding and binding[0] == each.home and each.roles & LEXICAL:
                 is_local = each.home != FILE and "class" not in each.scopes[each.home]
-                is_assigned = re.match(r"[^\n(){]*=(?!>)[^\n;{]*$", self.tree.text[each.start : place.start])
+                is_assigned = re.match(r"[^\n(){]*=(?!>)[^\n;{]*\Z", self.tree.text[each.start : place.start])
                 if not is_assigned and (each.start < place.start or not is_local):
                     return each
         return None

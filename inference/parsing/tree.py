@@ -74,6 +74,12 @@ class Tree:
         types = (each.child_by_field_name("type") for each in holders if each and not each.type.endswith("pattern"))
         return next((self.text_of(each).lstrip(": ") for each in types if each and each != node), "")
 
+    def is_unparsed(self, start: int) -> bool:
+        node = self._tree.root_node.descendant_for_byte_range(start, start + 1)
+        while node and not node.is_error:
+            node = node.parent
+        return node is not None
+
     def errors(self) -> int:
         waiting, count = [self._tree.root_node], 0
         for node in waiting:

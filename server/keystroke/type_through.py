@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from smol_lsp.inference.query import ChangedLine, Completion, Piece, Query, Suggestion
+from smol_lsp.inference.query import Completion, Piece, Query, Suggestion
 from smol_lsp.inference.text.cursor import Cursor
 from smol_lsp.inference.text.prompt import following
 from smol_lsp.inference.text.verdict import judge
@@ -20,7 +20,6 @@ class _Setting(NamedTuple):
     document: str
     lead_in: str
     following: str
-    changed_line: ChangedLine | None
 
 
 @dataclass
@@ -99,7 +98,7 @@ def _rest_of(answer: _Answer, typed: str, cursor: Cursor) -> Completion | None:
 
 
 def _setting(query: Query) -> _Setting:
-    return _Setting(query.document, query.lead_in, following(query), query.changed_line)
+    return _Setting(query.document, query.lead_in, following(query))
 
 
 def _text(pieces: tuple[Piece, ...]) -> str:

@@ -14,7 +14,6 @@ from smol_lsp.inference.edits.features import features
 from smol_lsp.inference.edits.finder import EditFinder
 from smol_lsp.inference.edits.guard import is_safe
 from smol_lsp.inference.edits.project import Project as Files
-from smol_lsp.inference.edits.proposals import propose
 from smol_lsp.inference.edits.words import balance, changed_span
 from smol_lsp.inference.parsing import tree
 from smol_lsp.inference.text.languages import language_named
@@ -55,7 +54,9 @@ def test_a_change_is_made_again(old, new, line, wanted):
 
 
 def test_a_line_is_added_after_similar_lines_with_their_own_names():
-    found = propose(query("", "  red.open()", "\n    blue = connect(2)\n", "  red = connect(1)"), {}, CancelFlag())
+    found = EditFinder(None).propose(
+        query("", "  red.open()", "\n    blue = connect(2)\n", "  red = connect(1)"), CancelFlag()
+    )
     assert [(each.edit.line, each.edit.old, each.edit.new) for each in found] == [(4, (), ("    blue.open()",))]
 
 
@@ -179,7 +180,7 @@ LINES = st.lists(FRAGMENTS, max_size=8).map("".join)
 def test_any_proposal_fits_its_file_and_leaves_no_pair_open(language, old, new, rest):
     file = SourceFile("a", "\n".join([*new, *rest, *old]), language_named(language))
     asked = EditQuery((WholeEdit("a", tuple(old), tuple(new), "", rest[0]),), (file,), 0)
-    for proposal in propose(asked, {}, CancelFlag()):
+    for proposal in EditFinder(None).propose(asked, CancelFlag()):
         edit = proposal.edit
         before, after = "\n".join(edit.old), "\n".join(edit.new)
         start, end, text = changed_span(before, after)

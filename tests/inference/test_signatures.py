@@ -2,6 +2,7 @@
 
 import pytest
 
+from smol_lsp.inference.edit_query import BLANK
 from support.tabbing import Project
 
 MAIL = """\
@@ -24,7 +25,8 @@ def main(mail: Mail, sock: Socket, retries):
 
 def test_a_new_parameter_goes_to_its_methods_calls_only():
     result = Project({"a.py": MAIL}).edit("self, to", "self, to, retries").take_all()["a.py"]
-    wanted = MAIL.replace("self, to", "self, to, retries", 1).replace("self.send(to", "self.send(to, retries", 1)
+    wanted = MAIL.replace("self, to", "self, to, retries", 1)
+    # In `queue` there is nothing to pass, so that call is only gone to.
     assert result == wanted.replace("boss,\n", "boss,\n        retries,\n").replace("(first", "(first, retries")
 
 
@@ -105,7 +107,39 @@ def test_an_argument_goes_on_to_the_next_chained_call():
     assert project.take_all()["a.js"].endswith(".pad(2)\n  .sha256(third, salt);\n")
 
 
-@pytest.mark.parametrize(("caller", "is_certain"), [("g(n)", True), ("g()", False)])
-def test_a_new_argument_is_certain_only_where_its_name_is_bound(caller, is_certain):
-    (proposal,) = Project({"a.py": f"def f(a): pass\ndef {caller}:\n    f(1)\n"}).edit("(a)", "(a, n)").proposals()
-    assert (proposal.edit.new, proposal.is_certain) == (("    f(1, n)",), is_certain)
+@pytest.mark.parametrize(
+    ("caller", "passed"),
+    [
+        ("def g(n):\n    f(1)", "n"),
+        ("def g():\n    f(1)", BLANK),
+        ("def g():\n    f(1)\n    n = 2", BLANK),
+        ("def g():\n    n = f(1)", BLANK),
+        ("import n\nf(1)", BLANK),
+        ("def n(): pass\nf(1)", BLANK),
+        ("class A:\n    def h(self): self.n = 1\n    def g(self):\n        f(1)", "self.n"),
+        ("class A:\n    def h(self): self.n = 1\n    @staticmethod\n    def g():\n        f(1)", BLANK),
+        ("class A:\n    def h(self): self.n = 1\nclass B:\n    def g(self):\n        f(1)", BLANK),
+        ("def g(one: Count):\n    f(1)", "one"),
+        ("def g(one: Count, two: Count):\n    f(1)", BLANK),
+    ],
+)
+def test_a_new_argument_is_what_is_in_scope_or_else_only_a_place(caller, passed):
+    answer = Project({"a.py": f"def f(a): pass\n{caller}\n"}).edit("(a)", "(a, n: Count)").edit("pass", "...").answer()
+    assert answer.edit.new[0].endswith(f"f(1, {passed})")
+
+
+def test_a_call_of_another_overload_is_left_alone():
+    text = "class A { void f(int a) {}\n void f() {}\n void g(int b) { f(); }\n void h(int b) { f(1); } }\n"
+    result = Project({"A.java": text}).edit("int a", "int a, int b").take_all()["A.java"]
+    assert "{ f(); }" in result and "{ f(1, b); }" in result
+
+
+def test_go_parameters_that_share_a_type_count_one_each():
+    text = "package p\nfunc f(a, b int) {}\nfunc g(c int) { f(1, 2) }\n"
+    assert Project({"a.go": text}).edit("b int", "b int, c int").take_all()["a.go"].endswith("f(1, 2, c) }\n")
+
+
+def test_a_signature_is_followed_through_more_calls_than_guesses_remember():
+    calls = "".join(f"def g{number}(n):\n    f({number})\n" for number in range(40))
+    project = Project({"a.py": f"def f(a): pass\n{calls}"}, probability=0).edit("(a)", "(a, n)")
+    assert project.take_all()["a.py"].count(", n)") == 41 and project.answers[-2].confidence == 1

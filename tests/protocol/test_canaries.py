@@ -109,6 +109,8 @@ class Session:
         # Whether an ignore file has changed, with no word to the server.
         self.is_unannounced = False
         self.last = None
+        # The canaries that each open file has lost, which the diff in a changed line may show.
+        self.deleted = defaultdict(set)
 
     def start(self):
         for folder in (*GIT_FOLDERS, "two/.git"):
@@ -135,10 +137,12 @@ class Session:
     def open(self, canary=None):
         name = self.rng.choice(NAMES)
         self.opened[name] = canary or self.new_canary()
+        self.deleted.pop(name, None)
         self.editor.open(self.text(name), uri=self.uri(name))
 
     def replace_a_canary(self):
         name = self.pick()
+        self.deleted[name].add(self.opened[name])
         self.opened[name] = self.new_canary()
         self.editor.set_text(self.uri(name), self.text(name))
 
@@ -146,6 +150,7 @@ class Session:
         name = self.go_to(self.pick())
         start = self.editor.text.index(deleted := self.opened[name])
         self.editor.edit(start, start + len(deleted), "")
+        self.deleted[name].add(deleted)
         self.editor.why()
         kept = canaries(" ".join(strings_held_by(self.editor.server.documents.history)))
         is_on = self.next_edits and not self.is_broken
@@ -286,7 +291,9 @@ class Session:
         kin = (other for other in harmless if self.project(other) == self.project(name))
         closed = (other for other in ON_DISK if self.project(other) == self.project(name) in self.roots)
         indexed = {ON_DISK[each] for each in filter(self.may_share, closed)}
-        return indexed | {self.opened[each] for each in (name, *filter(self.may_share, kin))}
+        related = (it for it in self.opened if self.project(it) == self.project(name) and self.may_share(it))
+        deleted = {each for it in (name, *related) for each in self.deleted[it] if self.next_edits} - self.secrets
+        return indexed | deleted | {self.opened[each] for each in (name, *filter(self.may_share, kin))}
 
     def may_read(self, name):
         patterns = self.ignore_files.get((name[:3], ".smolignore"), [])

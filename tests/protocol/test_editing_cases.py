@@ -279,6 +279,8 @@ def test_case(name, editor, model, home, caplog):
 
 def test_kv_rollback_1_answers_as_a_fresh_server_would(editor, tiny_model):
     settings = {"model": tiny_model, "precision": "float32", "diskCache": False, "maxTokens": 24, "contextTokens": 640}
+    # A fresh server has no history to show the model.
+    settings["nextEdits"] = False
     editor.start(settings).ready(CASES["kv-rollback-1"]["text"])
 
     def check():
