@@ -125,13 +125,12 @@ class Symbol:
             return "maybe" if "key" in self.name.roles and self.owner in file.file.text else "no"
         if self.owner in owners:
             return "yes" if self._has_its_class(use, file) else "no"
-        types = {word for each in file.names.receivers(use) for word in split(file.names.tree.type_at(each.start))}
+        receivers = file.names.receivers(use)
+        types = {word for each in receivers for word in split(file.names.tree.type_at(each.start))}
         if types := {word for word in types if word[0].isupper() and word != "Any"}:
             return "maybe" if any(map(self._is_extended_by, types)) else "no"
-        # A variable that is imported, or that the file never defines, is most often a module.
-        receivers = file.names.receivers(use)
+        # A variable that is imported, or that the file never defines, is most often a module. Rust has `::` for those.
         is_plain = [file.names.tree.text_of(*use.marks.get("receiver", []))] == owners[:1]
-        # Rust has `::` for those.
         is_module = is_plain and file.path.suffix != ".rs" and all("import" in each.marks for each in receivers)
         if not has_receiver or is_module or self._rivals(use.text):
             return "no"

@@ -11,6 +11,7 @@ from smol_lsp.inference.edit_query import BLANK, Diagnostic, EditQuery
 from smol_lsp.inference.edits.examples import LONGEST_LINE, Example
 from smol_lsp.inference.edits.import_lines import with_import
 from smol_lsp.inference.edits.imports import import_for
+from smol_lsp.inference.edits.references import is_member
 from smol_lsp.inference.edits.search import Found, Search
 from smol_lsp.inference.edits.standard_names import standard_names
 from smol_lsp.inference.edits.words import exchanged, whole_words
@@ -27,8 +28,9 @@ _MOST_MENTIONS = 6
 
 def is_unbound(name: Name, file: Search) -> bool:
     """As far as this file shows."""
-    if not name.roles & LEXICAL or name.home or name.sigil or "import" in name.marks or "receiver" in name.marks:
-        return bool(name.shorthand) and not name.home and not file.names.binding(name)
+    is_qualified = "receiver" in name.marks and not name.shorthand
+    if not name.roles & LEXICAL or name.home or name.sigil or "import" in name.marks or is_qualified:
+        return False
     standard = standard_names(file.file.language)
     # Go's imports name a path, and no package.
     in_go = rf'(?m)^(?:import )?\s*"[^"\n]*\b{name.text}\b[^"/\n]*(?:/v\d+)?"'
@@ -128,9 +130,4 @@ def _is_bound_there(word: str, name: Name, file: Search) -> bool:
             found.home == FILE and any(span[0] <= found.start < span[1] for span in name.scopes)
         )
     owner = file.names.owners(name)[:1]
-    return any(
-        "member" in it.roles and file.names.owners(it)[:1] == owner for it in file.names.definitions(word)
-    ) or any(
-        file.names.owners(it)[:1] == owner and "class" in it.scopes[it.home or FILE]
-        for it in file.names.definitions(word)
-    )
+    return any(is_member(each) and file.names.owners(each)[:1] == owner for each in file.names.definitions(word))

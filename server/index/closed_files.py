@@ -4,15 +4,13 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path, PurePath, PurePosixPath
 from urllib.parse import quote
 
 from smol_lsp.inference.edit_query import SourceFile
 from smol_lsp.inference.text.languages import language_named, language_of_file
-from smol_lsp.server.index.files import LARGEST_FILE_BYTES, shareable_text
+from smol_lsp.server.index.files import LARGEST_FILE_BYTES, Stamp
 from smol_lsp.server.index.index import Indexed
-from smol_lsp.server.permission.secrets import secret_lines_blank
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,26 +37,20 @@ class IndexedFolder:
     def read(self, label: str) -> SourceFile:
         language = language_named(language_of_file(label))
         return SourceFile(
-            f"{self.uri}/{quote(os.fsencode(label))}", _text(self.folder / label), language, 0, label, True
+            f"{self.uri}/{quote(os.fsencode(label))}", self._text(self.folder / label), language, 0, label, True
         )
 
     def go_module(self, folder: str) -> str:
-        found = re.search(r"(?m)^module\s+(\S+)", _text(self.go_mod)) if self.go_mod else None
+        found = re.search(r"(?m)^module\s+(\S+)", self._text(self.go_mod)) if self.go_mod else None
         if not (found and self.go_mod and (self.folder / folder).is_relative_to(self.go_mod.parent)):
             return ""
         return str(PurePosixPath(found[1], *(self.folder / folder).relative_to(self.go_mod.parent).parts))
 
-
-def _text(path: PurePath) -> str:
-    """It was permitted when it was indexed, but a link or a pipe may have taken its place."""
-    with suppress(OSError):
-        file = Path(path)
-        status = file.stat()
-        if file.resolve() == file and file.is_file() and status.st_size <= LARGEST_FILE_BYTES:
-            return _read(path, status.st_mtime_ns, status.st_size, status.st_ino)
-    return ""
-
-
-@lru_cache(maxsize=64)
-def _read(path: PurePath, *stamp: int) -> str:
-    return shareable_text(path, secret_lines_blank)
+    def _text(self, path: PurePath) -> str:
+        """It was permitted when it was indexed, but a link or a pipe may have taken its place."""
+        with suppress(OSError):
+            file = Path(path)
+            status = file.stat()
+            if file.resolve() == file and file.is_file() and status.st_size <= LARGEST_FILE_BYTES:
+                return self.indexed.read(path, Stamp(status.st_size, status.st_mtime_ns, status.st_ino))
+        return ""

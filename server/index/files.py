@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from smol_lsp.inference.text.languages import language_named, language_of_file
 from smol_lsp.models.errors import SmolError
 from smol_lsp.server.permission.ignore_rules import ANY_FILE
 from smol_lsp.server.permission.permissions import Permissions
-from smol_lsp.server.permission.secrets import holds_private_key, secret_free
+from smol_lsp.server.permission.secrets import holds_private_key, secret_free, secret_lines_blank
 from smol_lsp.server.text_files import decode
 
 LARGEST_FILE_BYTES = 300_000
@@ -26,6 +27,7 @@ _DATA_SUFFIXES = """
 _NEVER_READ = frozenset(_DATA_SUFFIXES.split())
 _MOST_FOLDERS = 20_000
 _MOST_DEPTH = 64
+_REMEMBERED_TEXTS = 64
 # Sorting takes many times a batch's size in memory, and each batch copies the table. So they grow with it.
 _LEAST_BATCH_BYTES = 2**16
 _BATCH_SHARE = 1 / 48
@@ -42,6 +44,10 @@ class IndexedFiles:
         self.ngrams = Ngrams()
         # In the order of the table's texts.
         self._stamps: dict[PurePath, Stamp] = {}
+        # With its lines where they are, for a next edit. What this remembers goes with the index.
+        self.read: Callable[[PurePath, Stamp], str] = lru_cache(_REMEMBERED_TEXTS)(
+            lambda path, _: shareable_text(path, secret_lines_blank)
+        )
 
     @property
     def paths(self) -> tuple[PurePath, ...]:

@@ -43,6 +43,7 @@ class Indexed:
     ngrams: Ngrams
     # In the order of its texts.
     paths: tuple[PurePath, ...]
+    read: Callable[[PurePath, Stamp], str]
     # The ignore files as they were when they permitted its files.
     rules: Disk
 
@@ -224,6 +225,6 @@ class Index:
             _ = ngrams.kept_keys
             with self._lock:
                 if state.generation == generation:
-                    state.indexed = Indexed(ngrams, state.files.paths, rules)
+                    state.indexed = Indexed(ngrams, state.files.paths, state.files.read, rules)
         state.scanned_at = time.monotonic()
         state.rested_at = state.scanned_at + rest_seconds

@@ -9,7 +9,7 @@ from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.query import ModelConfig
 from smol_lsp.inference.text.sibling_draft import draft_after
-from support.scripted import after_tab, query_at
+from support.scripted import after_tab, query_at, tokenizer
 
 BLOCK = (
     'def test_{0}():\n    reply = ask("{0}")\n    assert reply.kind == Kind.{1}\n    done(reply, wait_for_exit=True)'
@@ -38,7 +38,9 @@ def test_there_is_no_draft_without_a_pattern(before):
 
 
 @pytest.mark.parametrize(("probability", "lines"), [(0.7, 3), (0.05, 0)])
-def test_a_draft_outweighs_the_models_doubt_but_not_its_veto(probability, lines):
+def test_a_draft_outweighs_the_models_doubt_but_not_its_veto(probability, lines, monkeypatch):
+    # The script is written a byte at a time.
+    monkeypatch.setattr(tokenizer(), "encode", lambda text: list(text.encode()))
     first, *others = BODY.lstrip().split("\n")
     script = [
         (first, probability),
