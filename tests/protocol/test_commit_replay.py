@@ -221,10 +221,33 @@ def test_a_next_edit_is_right_only_where_the_author_did_just_that(repository, te
 
 
 @pytest.mark.real_model
-def test_next_edits_are_reported_whole_and_typed(repository, capsys):
+def test_next_edits_are_reported_for_each_way_of_working(repository, capsys):
     code = "def area(count, height):\n    start()\n    check(count)\n    wait()\n    return count * height\n\nx = 1\n"
     repository.commit({"a.py": code})
     repository.commit({"a.py": code.replace("count", "item_count").replace("x = 1", "y = 2")})
     assert main(["eval", "--commits", str(repository.folder), "--only", "next-edits", "--json"]) == 0
     rows = json.loads(capsys.readouterr().out)["nextEdits"]
-    assert [(row["edits"], row["hunks"], row["made"]) for row in rows] == [("whole", 4, 0.5), ("typed", 4, 0.5)]
+    assert [(row["edits"], row["hunks"], row["made"]) for row in rows] == [
+        ("whole", 4, 0.5),
+        ("typed", 4, 0.5),
+        ("visited", 4, 0.5),
+    ]
+
+
+@pytest.mark.real_model
+def test_a_rename_reaches_a_file_that_has_not_been_visited(repository, capsys):
+    files = {"a.py": "def net_total(): ...\n", "b.py": "import a\n\na.net_total()\n"}
+    repository.commit(files)
+    repository.commit({name: text.replace("net_total", "gross") for name, text in files.items()})
+    assert main(["eval", "--commits", str(repository.folder), "--only", "next-edits", "--json"]) == 0
+    visited = json.loads(capsys.readouterr().out)["nextEdits"][-1]
+    assert [visited[key] for key in ("edits", "made", "right", "jumps")] == ["visited", 0.5, 1, 0]
+
+
+def test_the_part_of_a_changed_line_that_differs_is_what_is_typed(repository):
+    repository.commit({"a.py": "x = f(old_name, 1)\ny = 2\n"})
+    repository.commit({"a.py": "x = f(new_name + 2, 1)\ny = 2\nz = 3\n"})
+    (change,) = choose_changes(History(repository.folder), None, 1, 0, lambda _: True, in_lines=True)
+    ((_, hunk),) = change.typed
+    added = change.files[0].addition(hunk)
+    assert (added.before, added.text, added.after) == ("x = f(", "new_name + 2", ", 1)\ny = 2\n")
