@@ -40,10 +40,12 @@ def is_a_rival(cursor: Cursor, text: str) -> bool:
     return is_before_a_token or starts_a_string or bool(_OPERATOR.match(rest) and _OPERATOR.match(text))
 
 
-def leaves_room(cursor: Cursor, text: str, was_cut: bool) -> bool:
+def leaves_room(cursor: Cursor, text: str) -> bool:
     """In a changed line, the model has seen the rest. So its first part may show, unless that joins two words."""
     is_joined_already = bool(re.fullmatch(r"\w\w", cursor.typed[-1:] + cursor.rest[0]))
-    return was_cut and (is_joined_already or not re.fullmatch(r"\w\w", text[-1] + cursor.rest[0]))
+    return cursor.query.changed_line is not None and (
+        is_joined_already or not re.fullmatch(r"\w\w", text[-1] + cursor.rest[0])
+    )
 
 
 def writes_back(cursor: Cursor, text: str) -> bool:

@@ -111,7 +111,8 @@ def _verdict(reading: _Reading) -> Verdict:
     cause = stop.cause if is_whole and stop else None
     if suggestion and _runs_into_rest(cursor, shown, suggestion, cause):
         item = as_an_item(cursor, shown, reading.syntax)
-        suggestion, length = Suggestion(item) if item else None, len(item.rstrip(", "))
+        if item or not (cause is None and leaves_room(cursor, shown)):
+            suggestion, length = Suggestion(item) if item else None, len(item.rstrip(", "))
     if suggestion is None or writes_back(cursor, shown):
         return Verdict(is_final, None, "filtered")
     # Filters may have left no more than one key would type.
@@ -142,8 +143,6 @@ def _why_nothing(reading: _Reading) -> Silence:
 def _runs_into_rest(cursor: Cursor, shown: str, suggestion: Suggestion, cause: Cause | None) -> bool:
     """Whether the answer never met the user's code on this line, and would be glued to it or be its rival."""
     if only_closers(cursor.rest) or suggestion.text not in (shown, shown.rstrip()):
-        return False
-    if cursor.query.changed_line and leaves_room(cursor, shown, cause is None):
         return False
     is_glued = is_word(cursor.rest[0]) and cause is not Cause.END_OF_TEXT
     return cause is not Cause.MET_THE_TEXT and (is_glued or is_a_rival(cursor, shown))

@@ -214,3 +214,25 @@ def test_what_was_deleted_is_not_suggested_back_but_a_longer_name_is(begin, mode
 def test_deleted_text_stays_out_of_the_prompt(begin, model, text, settings):
     delete_the_word(begin({}, text.replace("count", "other").replace("other‸", "count‸"), **settings)).texts(True)
     assert "count" not in model.prompt_text
+
+
+@pytest.mark.parametrize(
+    ("line", "key", "script", "shown"),
+    [
+        ("x = ‸first(a)", "m", [("ax(", 1), ("low", 0.1), (", first(a))\n", 1)], ["ax"]),
+        ("x = ‸first(a)", "m", [("ax(low)\n", 1)], []),
+        ("from m import ‸to_path", "f", [("rom_path", 1), (" as", 0.1), ("\n", 1)], ["rom_path, "]),
+    ],
+)
+def test_in_front_of_a_word_the_sure_start_of_an_answer_shows_but_no_rival(begin, model, line, key, script, shown):
+    editor, model.script = begin({}, f"{line}\nprint(from_path, to_path, max)\n"), script
+    editor.type(key)
+    assert editor.texts() == shown
+
+
+def test_after_ghost_text_a_certain_edit_asks_the_model_nothing_more(begin, model):
+    rename(editor := begin({}, CODE))
+    model.script = ", height):\n"
+    editor.texts()
+    asked = len(model.prompts)
+    assert ask(editor)[0]["text"] == "width" and len(model.prompts) == asked
