@@ -24,6 +24,8 @@ from smol_lsp.server.workspace import FRESH_SECONDS, Workspace
 _AUTOMATIC_DECODE_SECONDS = 0.35
 _INVOKED_DECODE_SECONDS = 20.0
 _INVOKED_ITEMS = 3
+# A diff makes the model too sure. This raises the gate until it is wrong no more often than without one.
+_CHANGED_LINE_POWER = 0.85
 # Another file may change faster than the model answers, so later tries use none.
 _TRIES_WITH_OTHER_FILES = 2
 # Many editors ask straight after the edit, and then speculation would only check permission twice.
@@ -174,6 +176,7 @@ class Completer:
             # Past the line's end, the model would go on with the diff.
             most_tokens = min(options.max_tokens, MOST_ANSWER_TOKENS - MOST_DIFF_BYTES)
             options = replace(options, multiline="never", max_tokens=most_tokens)
+            options = replace(options, min_confidence=options.min_confidence**_CHANGED_LINE_POWER)
         return replace(query, invoked=invoked, after_accept=self.accepted == accept_mark(query.before), options=options)
 
     @property
