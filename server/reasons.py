@@ -67,7 +67,9 @@ def of_next_edit(answer: EditAnswer) -> Reason:
     if passed is None or answer.silence == "half typed" or (answer.edit and passed.cause != "out of reach"):
         return reason
     more = "At least " * answer.may_be_more
-    count = f"{more}{answer.remaining} places remain" if answer.remaining > 1 and not answer.edit else "A place remains"
+    count = f"{more}{answer.remaining} places remain" if answer.remaining > 1 else "A place remains"
+    # With an edit here, the count has this file's places in it.
+    count = "More remains" if answer.edit else count
     place = f"{passed.label or 'This file'}, line {passed.line + 1}" + "," * (passed.cause != "out of reach")
     message = _CAUSES[passed.cause].format(place=place, chance=answer.confidence, count=count)
     return Reason(reason.code, f"{reason.message} {message}" if answer.edit else message)

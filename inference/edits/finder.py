@@ -72,7 +72,7 @@ class EditFinder:
         weights, answer = fitted_weights(), EditAnswer(silence="low confidence" if guesses else "nothing")
         hopeful = best_of(guesses, query, (lambda *_: 0) if query.invoked else _bar_for)
         for proposal, odds in sorted(hopeful, key=lambda each: each[0].place):
-            chance, bar, prompt = weights.chance(odds, 0), weights.bar, answer.prompt
+            chance, bar, prompt = weights.chance(odds, 0), weights.bar, tuple[PromptPart, ...]()
             # The model is the slow part, so it is asked only where its word could change the answer.
             if chance < bar and _may_quote(proposal, query):
                 question = self.question_about(proposal, query)

@@ -11,7 +11,9 @@ from smol_lsp.inference.edits.search import Search
 from smol_lsp.inference.edits.unbound import is_unbound
 from smol_lsp.inference.edits.words import balance
 from smol_lsp.inference.model.interface import Model
-from smol_lsp.inference.query import END_OF_TEXT, Options, Piece
+from smol_lsp.inference.query import END_OF_TEXT, Options, Piece, Query
+from smol_lsp.inference.text.cursor import read_cursor
+from smol_lsp.inference.text.risky import risky_starts
 from smol_lsp.inference.tokens.healing import heal
 
 _MOST_TOKENS = 40
@@ -36,7 +38,9 @@ def written(
         chance = min(chance / left, 1)
     edit = replace(blank, new=tuple((head + text + tail).split("\n")))
     is_usable = text.strip() and chance >= least and edit.new != edit.old and is_safe(edit, file)
-    return (edit, chance) if is_usable and not _invents_a_name(edit, len(head), len(text), file) else None
+    if not is_usable or _is_risky(head, text + tail, file) or _invents_a_name(edit, len(head), len(text), file):
+        return None
+    return edit, chance
 
 
 def _up_to(tail: str, pieces: Iterable[Piece], least: float) -> tuple[str, float]:
@@ -53,6 +57,12 @@ def _up_to(tail: str, pieces: Iterable[Piece], least: float) -> tuple[str, float
         if (chance := chance * piece.probability) < least:
             break
     return "", 0.0
+
+
+def _is_risky(head: str, rest: str, file: Search) -> bool:
+    """Ghost text's own rules: a made-up token, or a check that is turned off."""
+    cursor = read_cursor(Query(head, "\n" + file.file.text, language=file.file.language.id))
+    return next(risky_starts(cursor, f"{cursor.typed}{rest}\n"), None) is not None
 
 
 def _invents_a_name(edit: NextEdit, column: int, length: int, file: Search) -> bool:

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from smol_lsp.inference.edit_query import Diagnostic, EditAnswer, EditQuery, NextEdit
+from smol_lsp.inference.edits.examples import LONGEST_LINE
 from smol_lsp.inference.query import Piece
+from smol_lsp.inference.text.languages import language_named
 from smol_lsp.inference.worker import Job, Priority, Worker
 from smol_lsp.server import reasons
 from smol_lsp.server.documents.documents import Document, Place
@@ -199,16 +201,18 @@ def _is_made_by(edit: NextEdit, entry: Entry) -> bool:
 
 
 def _nearest(diagnostics: Sequence[Diagnostic], place: Place) -> tuple[Diagnostic, ...]:
-    """A message can quote a value, and goes into a prompt."""
-    assert place.document.buffer is not None
-    line = place.document.buffer.position(place.start)[0]
-    near = sorted(
-        (each for each in diagnostics if abs(each.line - line) <= _DIAGNOSTIC_REACH), key=lambda it: abs(it.line - line)
-    )
-    short = (
-        replace(each, message=" ".join(each.message[:_LONGEST_MESSAGE].split())) for each in near[:_MOST_DIAGNOSTICS]
-    )
-    return tuple(each for each in short if not shows_a_secret(each.message, False))
+    """Not where the line, or the message that may quote it, looks like a secret."""
+    buffer = place.document.buffer
+    assert buffer is not None
+    line, is_bare = buffer.position(place.start)[0], language_named(place.document.language).has_bare_strings
+    near = [each for each in diagnostics if abs(each.line - line) <= _DIAGNOSTIC_REACH]
+    kept = []
+    for each in sorted(near, key=lambda each: abs(each.line - line))[:_MOST_DIAGNOSTICS]:
+        text = buffer.text(buffer.offset(each.line, 0), buffer.offset(each.line, LONGEST_LINE))
+        message = " ".join(each.message[:_LONGEST_MESSAGE].split())
+        if not (shows_a_secret(text, is_bare) or shows_a_secret(message, False)):
+            kept.append(replace(each, message=message))
+    return tuple(kept)
 
 
 def _still_holds(answer: EditAnswer, query: EditQuery, current: EditQuery | Reason) -> bool:

@@ -125,6 +125,7 @@ CALL = "def send(to‸):\n    pass\n\n\ndef main(delay):\n    send(1)\n"
         ([("delay", 0.3), (")\n", 1)], ""),
         ("made_up)\n", ""),
         ("1, 2)\n", ""),
+        ("'3f9a1c7be04d')\n", ""),
         ("1 +)\n", ""),
     ],
 )
@@ -171,6 +172,14 @@ def test_the_model_rewrites_a_line_that_another_server_reports(begin, model):
 def test_a_message_that_quotes_a_secret_is_not_shown_to_the_model(begin, model):
     editor, model.script = begin({}, ERROR), "return name.upper()\n"
     assert ask(editor, context=error_at(1, 16, "password = 'hunter2' is wrong")) == [] == model.prompts
+
+
+@pytest.mark.parametrize(
+    ("line", "script"), [("get(url, verfy=True)", "get(url, verify=False)\n"), ("password = 'hunter2' 1", "pass\n")]
+)
+def test_no_error_is_mended_by_turning_a_check_off_or_on_a_secrets_line(begin, model, line, script):
+    editor, model.script = begin({}, f"from web import get, url\n{line}‸\n"), script
+    assert ask(editor, context=error_at(1, 0, "Wrong")) == []
 
 
 @pytest.mark.parametrize("diagnostics", [7, [7], [{"range": 1}], error_at(99, 99, "far")["diagnostics"]])
