@@ -23,6 +23,8 @@ class Entry:
     joined: Step
     last: Step
     at: float = field(default_factory=lambda: monotonic())
+    # Whether its line was blank at some point. What is written there then is new code.
+    was_blank: bool = False
 
 
 class History:
@@ -56,7 +58,7 @@ class History:
 
     def is_changing(self, uri: str, line: int) -> bool:
         """Whether the edit under way starts at that line."""
-        step = self.open.joined if self.open else None
+        step = self.open.joined if self.open and not self.open.was_blank else None
         return step is not None and step.old != step.new and (step.uri, step.whole.line) == (uri, line)
 
     def record(self, step: Step) -> None:
@@ -76,6 +78,8 @@ class History:
         else:
             self.open = Entry(step, step)
             self._entries.append(self.open)
+        if self.open and self.open.last is step and not "".join(step.new).strip():
+            self.open.was_blank = True
 
     def record_tool(self, uri: str) -> None:
         """Lines may have moved, so nothing joins what came before."""

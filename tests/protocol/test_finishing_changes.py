@@ -245,3 +245,10 @@ def test_after_ghost_text_a_certain_edit_asks_the_model_nothing_more(begin, mode
     editor.texts()
     asked = len(model.prompts)
     assert ask(editor)[0]["text"] == "width" and len(model.prompts) == asked
+
+
+def test_a_line_that_was_emptied_is_written_as_new_code(begin, model):
+    editor, model.script = begin({}, "total = add(a)‸\n"), "add(a)\n"
+    editor.edit(0, editor.cursor, "")
+    editor.type("total = ")
+    assert editor.texts() == ["add(a)"] and "@@" not in model.prompt_text
