@@ -144,9 +144,9 @@ class Workspace:
         others = [(other, excerpts.excerpt(other)) for other in self._same_language(document, settings)]
         history = self.documents.history
         edits = history.recent()
-        # An endpoint is sent deleted text only for a next edit.
+        # An endpoint is sent deleted text only for a next edit. And after a diff, an answer is one line.
         is_changing = history.is_changing(document.uri, document.buffer.position(place.start)[0])
-        is_changing = is_changing and not settings.endpoint
+        is_changing = is_changing and not settings.endpoint and settings.multiline != "always"
 
         def make() -> Query | Reason:
             own = self._own(path, settings)
