@@ -15,6 +15,7 @@ from smol_lsp.inference.edits.modules import (
     QUOTED,
     Parts,
     crate_of,
+    go_import,
     imported_from,
     package_of,
     parts_of,
@@ -119,9 +120,8 @@ def _may_be_bound(found: Import, file: Search) -> bool:
 def _as_used_in(other: Search, name: str, file: Search) -> Iterator[Import | None]:
     """None is a vote too: that file uses it with no import, as tests use `describe`."""
     if family_of(file) == "go":
-        found = re.search(rf'(?m)^(?:import )?\s*(?:({name}) "(.+)"|"((?:.*/)?{name}(?:[./]v\d+)?)")$', other.file.text)
-        if found:
-            yield Import(name, found[2] or found[3], found[1] or "")
+        if found := go_import(name, other.file.text):
+            yield Import(name, found["path"], found["alias"] or "")
         return
     definitions = other.names.definitions(name)
     imported = next((each for each in definitions if "import" in each.marks and each.home == FILE), None)
@@ -160,9 +160,8 @@ def _as_defined_in(other: Search, name: str, file: Search) -> Iterator[Import]:
         if closed and package_of(other) == name and (module := closed.go_module(str(other.path.parent))):
             yield Import(name, module)
         return
-    for each in [each for each in other.names.definitions(name) if each.home == FILE and "import" not in each.marks][
-        :1
-    ]:
+    own = (each for each in other.names.definitions(name) if each.home == FILE and "import" not in each.marks)
+    for each in islice(own, 1):
         line = other.file.lines[other.index_of(each.start)]
         module = package_of(other) if family == "java" else _spelt(parts_of(other.path), "", other, file)
         is_required = "require(" in file.file.text and re.search(

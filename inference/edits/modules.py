@@ -119,5 +119,11 @@ def module_behind(member: Name, names: Names) -> str:
             return module
         alias = re.search(rf"([\w.]+)\s+as\s+{head}\b", statement)
         return f"{module}{'.' * bool(module.strip('.'))}{alias[1] if alias else head}{receiver[len(head) :]}"
-    in_go = re.search(rf'(?m)^(?:import )?\s*"((?:[^"\n]*/)?{head}(?:/v\d+)?)"$', names.tree.text) if head else None
-    return in_go[1] if in_go else receiver
+    in_go = go_import(head, names.tree.text) if head else None
+    return in_go["path"] if in_go else receiver
+
+
+def go_import(name: str, text: str) -> re.Match[str] | None:
+    """Its `alias` and `path`. Go's imports name no package, but a path ends in it: `go-isatty`, `yaml.v3`, `chi/v5`."""
+    path = rf'(?(alias)[^"\n]+|(?:[^"\n]*[/-])?{name}(?:[-.][\w.-]+)?(?:/v\d+)?)'
+    return re.search(rf'(?m)^(?:import )?[ \t]*(?:(?P<alias>{name}) )?"(?P<path>{path})"[ \t]*(?://.*)?$', text)

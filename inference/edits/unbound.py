@@ -11,6 +11,7 @@ from smol_lsp.inference.edit_query import BLANK, Diagnostic, EditQuery
 from smol_lsp.inference.edits.examples import LONGEST_LINE, Example
 from smol_lsp.inference.edits.import_lines import with_import
 from smol_lsp.inference.edits.imports import import_for
+from smol_lsp.inference.edits.modules import go_import
 from smol_lsp.inference.edits.references import is_member
 from smol_lsp.inference.edits.search import Found, Search
 from smol_lsp.inference.edits.standard_names import standard_names
@@ -32,9 +33,7 @@ def is_unbound(name: Name, file: Search) -> bool:
     if not name.roles & LEXICAL or name.home or name.sigil or "import" in name.marks or is_qualified:
         return False
     standard = standard_names(file.file.language)
-    # Go's imports name a path, and no package.
-    in_go = rf'(?m)^(?:import )?\s*"[^"\n]*\b{name.text}\b[^"/\n]*(?:/v\d+)?"'
-    is_imported = file.file.language.id == "go" and re.search(in_go, file.file.text)
+    is_imported = file.file.language.id == "go" and go_import(name.text, file.file.text)
     return not ((standard and name.text in standard.builtin) or is_imported or file.names.binding(name))
 
 
