@@ -58,7 +58,6 @@ class ModelConfig:
     precision: str | None = None
     threads: int | None = None
     context_tokens: int | None = None
-    disk_cache: bool = True
     endpoint: str | None = None
     budgets: Budgets = Budgets()
     endpoint_model: str | None = None
@@ -74,6 +73,8 @@ class Options:
     temperature: float = 0.0
     top_k: int = 0
     top_p: float = 1.0
+    # With one, the same prompt gets the same sample.
+    seed: int | None = None
     prompt_style: PromptStyle = "auto"
     items: int = 1
     # Whether the client can put the cursor before a suggestion's `closers`.
@@ -189,6 +190,10 @@ class Piece:
 
 # Stands in a Piece for any control token, and for bytes that are not text.
 END_OF_TEXT = "\0"
+
+
+def before_stop(text: str, stops: Iterable[str]) -> str:
+    return text[: min((text.index(stop) for stop in stops if stop in text), default=len(text))]
 
 
 @dataclass(frozen=True)

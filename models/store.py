@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 
 from smol_lsp.models.bundle import FORMAT_VERSION, MANIFEST_FILE, TOKENIZER_ONLY, Bundle, Markup, Shape
+from smol_lsp.models.catalog import DEFAULT_MODEL
 from smol_lsp.models.errors import DamagedFileError, SmolError
 from smol_lsp.models.home import cache_folder, remove_folder
 from smol_lsp.models.migration import upgraded_manifest
@@ -17,6 +18,7 @@ from smol_lsp.models.progress import Progress, Report, ignore_progress
 from smol_lsp.models.sources.locate import HubModel, Location, export_file, folder_name, folder_stem, locate
 
 if TYPE_CHECKING:
+    from smol_lsp.models.chat_template import ChatTemplate
     from smol_lsp.models.sources.checkpoint import Checkpoint
 
 _CHECKPOINT_FOLDER = "checkpoint"
@@ -109,6 +111,20 @@ def stored_checkpoint(location: Location) -> "Checkpoint | None":
 
         return GgufFile(location.path)
     return (ExportFolder if location.kind == "onnx" else SafetensorsFolder)(location.folder)
+
+
+def chat_template(model: str) -> "ChatTemplate":
+    """From the model's own files. Of a download, all but the weights stay."""
+    from smol_lsp.models.sources.checkpoint import SafetensorsFolder
+
+    location = locate(model)
+    checkpoint = stored_checkpoint(location) or SafetensorsFolder(download_folder(location))
+    if (template := checkpoint.chat_template()) is None:
+        raise SmolError(
+            f"{location.name} has no chat template, so it can't hold a conversation. "
+            f"Use /v1/completions, or set `model` to one that has, such as {DEFAULT_MODEL}."
+        )
+    return template
 
 
 def discard(bundle: Bundle) -> None:

@@ -6,7 +6,6 @@ import textwrap
 from collections.abc import Callable, Sequence
 from datetime import date
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -32,23 +31,26 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     )
     parser.add_argument("--stdio", action="store_true", help="run the language server")
     parser.add_argument("--verbose", action="store_true", help="log timings and faults, never source text")
-    parser.add_argument("--version", action="version", version=f"smol-lsp {version('smol-lsp')}", help="print it")
+    parser.add_argument("--version", action=_PrintVersion, nargs=0, help="print it")
     # Some clients pass this to every server.
     parser.add_argument("--clientProcessId", help=argparse.SUPPRESS)
     commands = parser.add_subparsers(dest="command", prog="smol-lsp", metavar="COMMAND ...", title="commands")
 
     def command(name: str, usage: str, summary: str, example: str, module: str = "") -> _AddArgument:
-        style = _style(f"{usage} [FLAGS]".lstrip(), summary, f"{name} {example}")
+        style = _style(f"{usage} [FLAGS]".lstrip(), summary, f"{name} {example}".rstrip())
         added = commands.add_parser(name, help=summary, **style)
         added.set_defaults(module=module or name)
         added.add_argument("--verbose", action="store_true", default=argparse.SUPPRESS, help=argparse.SUPPRESS)
         group = added.add_argument_group("arguments")
-        if name not in ("playground", "pull"):
+        if name not in ("playground", "pull", "serve", "stop"):
             group.add_argument("--json", action="store_true", help="print JSON")
         return group.add_argument
 
     _complete(command("complete", "FILE[:LINE[:COL]]", "print one suggestion", "- --path src/app.py < draft.py"))
     _playground(command("playground", "[FILE]", "try it in a browser", "src/app.py --model SmolLM2-360M"))
+    add = command("serve", "[--port N]", "answer Zed, llama.vim and others over HTTP", "--port 8012")
+    add("--port", type=_port, default=8012, metavar="N", help="listen on this port of 127.0.0.1 (8012)")
+    command("stop", "", "stop the engine that your windows share", "")
     add = command("pull", "[MODEL]", "download and build a model", "SmolLM2-360M")
     add("name", nargs="?", metavar="MODEL", help="the `model` setting by default")
     add = command("models", "[ACTION] [MODEL]", "list, inspect, trim and remove models", "show SmolLM2-360M")
@@ -155,6 +157,15 @@ def _unlisted_flags() -> argparse.ArgumentParser:
             options = {"action": "append"}
         parser.add_argument(_flag(name), dest=name, help=argparse.SUPPRESS, **options)
     return parser
+
+
+class _PrintVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        # Imported late, as it would take a fifth of a relay's start.
+        from importlib.metadata import version
+
+        print(f"smol-lsp {version('smol-lsp')}")
+        parser.exit()
 
 
 class _ListSettings(argparse.Action):

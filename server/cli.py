@@ -13,7 +13,7 @@ from smol_lsp.server.arguments import parse
 from smol_lsp.server.settings.file import file_layer
 from smol_lsp.server.settings.layers import resolve
 
-_READING_SOURCE = ("complete", "playground", "eval", "bench")
+_READING_SOURCE = ("complete", "playground", "serve", "eval", "bench")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,15 +31,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: Namespace) -> int:
-    _start_logging(arguments.verbose)
+    start_logging(arguments.verbose)
     try:
         remove_old_caches()
     except SmolError as error:
         logging.getLogger(__name__).warning("%s", error)
     if arguments.stdio:
-        from smol_lsp.server.commands import serve
+        from smol_lsp.server.commands import stdio
 
-        serve.run([arguments.settings_layer])
+        stdio.run(arguments.settings_layer)
 
     from smol_lsp.server.terminal import err, printable
 
@@ -63,11 +63,11 @@ def _run(arguments: Namespace) -> int:
     return status
 
 
-def _start_logging(verbose: bool) -> None:
+def start_logging(verbose: bool) -> None:
     logging.basicConfig(format="%(levelname)s %(message)s", level=logging.WARNING)
     logging.getLogger("smol_lsp").setLevel(logging.DEBUG if verbose else logging.WARNING)
-    # pygls and websockets log whole messages, source text included. The hub's hints are not about this program.
-    for noisy in ("pygls", "websockets", "huggingface_hub"):
+    # pygls and aiohttp log whole messages, source text included. The hub's hints are not about this program.
+    for noisy in ("pygls", "aiohttp", "huggingface_hub"):
         logging.getLogger(noisy).propagate = False
         logging.getLogger(noisy).addHandler(logging.NullHandler())
     os.environ.setdefault("HF_HUB_VERBOSITY", "critical")

@@ -26,7 +26,7 @@ from smol_lsp.server.history.steps import Step
 from smol_lsp.server.index.closed_files import IndexedFolder
 from smol_lsp.server.index.evidence import with_evidence
 from smol_lsp.server.index.files import kind_of
-from smol_lsp.server.index.index import Index, Indexed, Scope
+from smol_lsp.server.index.index import Index, Indexed, Indexes, Scope
 from smol_lsp.server.index.retrieval import Searched, retrieve
 from smol_lsp.server.permission import secrets
 from smol_lsp.server.permission.permissions import Permission, Permissions, Policy
@@ -48,12 +48,15 @@ _Made = TypeVar("_Made")
 
 
 class Workspace:
-    def __init__(self, settings: Settings | None = None, folders: Iterable[PurePath] = ()) -> None:
+    def __init__(
+        self, settings: Settings | None = None, folders: Iterable[PurePath] = (), indexes: Indexes | None = None
+    ) -> None:
         self.documents = Documents()
         self.folders = tuple(folders)
         # Called on any thread, when an ignore file is seen to have changed.
         self.on_rules_changed: Callable[[], object] = object
-        self.index = Index(lambda: self.on_rules_changed())
+        self.indexes = indexes or Indexes()
+        self.index: Index | None = None
         self._permissions = Permissions(Policy())
         # It alone uses the permissions.
         self._thread = ThreadPoolExecutor(1, "smol-workspace")
@@ -62,9 +65,22 @@ class Workspace:
     def configure(self, settings: Settings | None) -> None:
         """With None they are unknown, and nothing may be read."""
         self.settings = settings
-        if settings is None or not settings.indexes_workspace:
-            self.index.clear()
+        self.set_folders(self.folders)
         self.documents.history.switch(settings is not None and settings.enabled and settings.next_edits)
+
+    def set_folders(self, folders: tuple[PurePath, ...]) -> None:
+        self.folders, settings, old = folders, self.settings, self.index
+        policy = Policy(folders, settings.exclude) if settings and settings.indexes_workspace else None
+        self.index = self.indexes.join(policy, self._rules_changed) if policy else None
+        if old:
+            self.indexes.leave(old, self._rules_changed)
+
+    def close(self) -> None:
+        self.configure(None)
+        self._thread.shutdown(wait=False)
+
+    def _rules_changed(self) -> None:
+        self.on_rules_changed()
 
     async def query(self, place: Place) -> Query | Reason:
         return await self._off_the_loop(place, self._freeze_query)
@@ -122,7 +138,8 @@ class Workspace:
 
     async def until_indexed(self) -> None:
         await asyncio.wrap_future(self._thread.submit(object))
-        await asyncio.to_thread(self.index.wait_until_current)
+        if self.index:
+            await asyncio.to_thread(self.index.wait_until_current)
 
     async def _off_the_loop(
         self, place: Place, freeze: Callable[[Place, Settings], Callable[[], _Made]]
@@ -155,7 +172,7 @@ class Workspace:
             query: Query | None = replace(plain, path=own.label)
             if language_named(document.language) is COMMIT_MESSAGE:
                 query = with_changes_first(plain, lambda *asked: self._permissions.may_show_in_commit(path, *asked))
-            elif own.may_share and own.is_in_a_folder:
+            elif own.may_share and own.is_in_a_folder and settings.disk_cache:
                 query = replace(plain, path=own.label, cache_scope=str(own.project))
             if query is None:
                 return reasons.off("the cursor is in git's notes, and not in the message")
@@ -244,12 +261,12 @@ class Workspace:
         return Searched(other.uri, self._permissions.of(other.path).label, text)
 
     def _indexed(self, path: PurePath, settings: Settings) -> Indexed | None:
-        permission, kind = self._permissions.of(path), kind_of(path.name)
-        if not (settings.indexes_workspace and permission.project and permission.is_in_a_folder and kind):
+        permission, kind, index = self._permissions.of(path), kind_of(path.name), self.index
+        if not (index and permission.project and permission.is_in_a_folder and kind):
             return None
         scope = Scope(permission.project, kind, settings.disabled_suffixes)
         near = (permission.project / permission.label).parent
-        return self.index.find(scope, near, Policy(self.folders, settings.exclude), settings.idle_unload_seconds)
+        return index.find(scope, near, settings.idle_unload_seconds)
 
 
 def _in_a_changed_line(query: Query, steps: Sequence[Step], sources: set[str]) -> Query:

@@ -1,6 +1,8 @@
 import logging
 import os
+import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import platformdirs
@@ -10,6 +12,7 @@ from hypothesis import HealthCheck, settings
 import smol_lsp.models  # noqa: F401  (turns the libraries' telemetry off before any test imports them)
 from smol_lsp.inference.completion import engine
 from smol_lsp.inference.loading import loader
+from smol_lsp.server.daemon import control
 from smol_lsp.server.keystroke import completer
 from support.checkpoints import write_checkpoint
 from support.editor import SWALLOWED_ERROR
@@ -22,6 +25,12 @@ settings.load_profile("seeded")
 
 # Real models are kept between runs, apart from the user's own.
 MODEL_HOME = Path(os.environ.get("SMOL_LSP_TEST_HOME") or platformdirs.user_cache_path("smol-lsp-tests"))
+
+
+def pytest_configure(config):
+    """The tests' engines are apart from the user's own. The path is short, as a socket's must be."""
+    folder = os.environ["XDG_RUNTIME_DIR"] = tempfile.mkdtemp(prefix="smol-")
+    config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -46,7 +55,11 @@ def home(request, tmp_path, monkeypatch):
     # Random weights and a mock's answers would be refused as noise.
     monkeypatch.setenv("SMOL_LSP_CHECK_MODEL", "1" if is_real else "0")
     monkeypatch.setenv("SMOL_LSP_HOME", str(folder))
-    return folder
+    yield folder
+    # An editor that serves a whole module keeps its engine.
+    if not is_real:
+        for address, record in control.engines():
+            control.stop(address, record["pid"])
 
 
 @pytest.fixture(autouse=True)

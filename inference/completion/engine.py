@@ -39,9 +39,10 @@ class _Answer:
 
 
 class Engine:
-    def __init__(self, model: Model, disk_cache: bool = False) -> None:
+    def __init__(self, model: Model) -> None:
         self.model = model
-        self.disk_cache = DiskCache() if disk_cache else None
+        # It is opened only for a query that has a `cache_scope`.
+        self.disk_cache = DiskCache()
         self.planner = Planner(model)
         self.edits = EditFinder(model.for_next_edits)
 
@@ -104,8 +105,7 @@ class Engine:
                 break
 
     def close(self) -> None:
-        if self.disk_cache:
-            self.disk_cache.close()
+        self.disk_cache.close()
 
     def _with_draft(self, prompt: Prompt, cursor: Cursor) -> Prompt:
         if not cursor.draft or cursor.query.options.temperature:
@@ -115,7 +115,7 @@ class Engine:
 
     def _cache_key(self, prompt: Prompt, cursor: Cursor) -> str:
         query, evidence = cursor.query, cursor.query.evidence
-        if not (self.disk_cache and query.cache_scope) or query.options.temperature:
+        if not query.cache_scope or query.options.temperature:
             return ""
         tables = [table.checksum for table in (*evidence.recent, *evidence.file, *evidence.project)]
         facts = (
@@ -131,7 +131,7 @@ class Engine:
     def _stored(self, key: str, cursor: Cursor) -> list[Piece] | None:
         """The model's earlier words for this very prompt, if they settle this query too."""
         options = cursor.query.options
-        pieces = self.disk_cache.find(key) if self.disk_cache and key and options.items == 1 else []
+        pieces = self.disk_cache.find(key) if key and options.items == 1 else []
         if not 0 < len(pieces) <= options.max_tokens:
             return None
         verdict = judge(cursor, pieces, options.min_confidence)

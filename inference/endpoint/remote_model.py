@@ -51,6 +51,10 @@ class RemoteModel:
     def for_next_edits(self) -> "RemoteModel":
         return self
 
+    @property
+    def for_chat(self) -> "RemoteModel":
+        return self
+
     def score(self, prompt: tuple[int, ...], answer: tuple[int, ...], cancel: CancelFlag) -> float:
         """Not every server scores a prompt, so this asks whether the model would write `answer` by itself."""
         wanted = self.tokenizer.spell(answer).decode(errors="replace")

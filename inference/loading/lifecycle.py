@@ -1,16 +1,17 @@
-"""Loads, unloads and rebuilds the engine, and says which state it is in. Runs on the worker thread."""
+"""Loads, unloads and rebuilds a model, and says which state it is in. Runs on the worker thread."""
 
 import gc
 import logging
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 from smol_lsp.inference.cancel import CancelFlag, CancelledError
 from smol_lsp.inference.free_memory import return_free_memory
 from smol_lsp.inference.query import ModelConfig
+from smol_lsp.inference.runtime.device import MakeRoom
 from smol_lsp.models.bundle import Bundle
 from smol_lsp.models.errors import DeviceError, UnavailableError, describe
 from smol_lsp.models.progress import Progress
@@ -18,6 +19,7 @@ from smol_lsp.models.progress import Progress
 if TYPE_CHECKING:
     from smol_lsp.inference.completion.engine import Engine
     from smol_lsp.inference.loading.loader import Loaded
+    from smol_lsp.inference.model.interface import Model
 
 _log = logging.getLogger(__name__)
 
@@ -41,12 +43,33 @@ class ModelState:
     config: ModelConfig | None = None
 
 
+UNLOADED = ModelState("idle", "The model loads when it is next needed.")
+
+
 class Lifecycle:
-    def __init__(self, on_state: Callable[[ModelState], None]) -> None:
-        self.engine: Engine | None = None
-        self._config: ModelConfig | None = None
+    def __init__(self, config: ModelConfig, on_state: Callable[[ModelState], None], make_room: MakeRoom) -> None:
+        self.model: Model | None = None
+        # One for each window, as an engine remembers frames and parses of the text that it was given.
+        self._engines: dict[object, Engine] = {}
+        self._config = config
         self._on_state = on_state
+        self._make_room = make_room
         self._forget_failures()
+
+    def engine_for(self, windows: Sequence[object]) -> "Engine":
+        """That of the first. The others follow, the last used first."""
+        from smol_lsp.inference.completion.engine import Engine
+
+        assert self.model is not None
+        if cache := self.model.cache:
+            cache.windows = windows
+        if windows[0] not in self._engines:
+            self._engines[windows[0]] = Engine(self.model)
+        return self._engines[windows[0]]
+
+    def forget(self, window: object) -> None:
+        if engine := self._engines.pop(window, None):
+            engine.close()
 
     def may_retry(self) -> bool:
         return time.monotonic() >= self._retry_at
@@ -54,9 +77,8 @@ class Lifecycle:
     def may_look_ahead(self) -> bool:
         return self._idle_faults < _IDLE_FAULTS_BEFORE_GIVING_UP
 
-    def load(self, config: ModelConfig, cancel: CancelFlag) -> Bundle | None:
+    def load(self, cancel: CancelFlag) -> Bundle | None:
         """Gives the bundle that now runs, if one does."""
-        self._config = config
 
         def report(progress: Progress) -> None:
             cancel.check()
@@ -65,10 +87,10 @@ class Lifecycle:
         try:
             report(Progress("loading", "starting"))
             # Imported late: ONNX Runtime takes time and memory that `initialize` should not wait for.
-            from smol_lsp.inference.completion.engine import Engine
+            import smol_lsp.inference.completion.engine  # noqa: F401  (so that no key waits for it)
             from smol_lsp.inference.loading.loader import load
 
-            loaded = load(config, report, cancel, self._failed_devices)
+            loaded = load(self._config, report, cancel, self._failed_devices, self._make_room)
             cancel.check()
         except CancelledError:
             return None
@@ -79,7 +101,7 @@ class Lifecycle:
             _log.error("%s", describe(error))
             self._pause(describe(error))
             return None
-        self.engine = Engine(loaded.model, config.disk_cache)
+        self.model = loaded.model
         _collect_garbage()
         message = self._note + loaded.explanation
         warning = _new_warning(loaded)
@@ -102,9 +124,9 @@ class Lifecycle:
             return
         _log_without_its_text(error)
         # Any other error is a mistake in the text code. It costs one answer, and says nothing of the device.
-        if self.engine is None or not isinstance(error, (DeviceError, MemoryError)):
+        if self.model is None or not isinstance(error, (DeviceError, MemoryError)):
             return
-        device, reason = self.engine.model.device, describe(error)
+        device, reason = self.model.device, describe(error)
         self._drop()
         self._note = f"Restarted after a fault ({reason.rstrip('.')}). "
         # Counted apart, as a request with a small prompt can succeed between two full prefills that fail.
@@ -120,7 +142,8 @@ class Lifecycle:
     def crashed(self, error: Exception) -> None:
         """For an error outside any job, as in loading or unloading."""
         _log_without_its_text(error)
-        self.engine = None
+        self.model = None
+        self._engines.clear()
         self._pause(f"An internal error ({type(error).__name__}) stopped the model. A later key tries again.")
 
     def unload(self, message: str) -> None:
@@ -142,9 +165,10 @@ class Lifecycle:
         self._announce(ModelState("error", message))
 
     def _drop(self) -> None:
-        if self.engine is not None:
-            self.engine.close()
-            self.engine = None
+        for window in list(self._engines):
+            self.forget(window)
+        if self.model is not None:
+            self.model = None
             _collect_garbage()
 
     def _forget_failures(self) -> None:

@@ -7,7 +7,7 @@ from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.loading.calibration import Calibration, calibrate
 from smol_lsp.inference.model.interface import Model
 from smol_lsp.inference.query import ModelConfig
-from smol_lsp.inference.runtime.device import CPU, Refusal
+from smol_lsp.inference.runtime.device import CPU, MakeRoom, Refusal
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 from smol_lsp.models import store
 from smol_lsp.models.bundle import Bundle
@@ -48,6 +48,7 @@ def load(
     report: Report = ignore_progress,
     cancel: CancelFlag | None = None,
     avoid: Collection[str] = (),
+    make_room: MakeRoom = lambda device, needed: None,
 ) -> Loaded:
     """`avoid` names the devices that `auto` should pass over, because they failed in use."""
     cancel, location = cancel or CancelFlag(), locate(config.model)
@@ -60,7 +61,7 @@ def load(
     else:
         from smol_lsp.inference.loading.on_device import load_on_device
 
-        model, passed_over = load_on_device(config, report, avoid)
+        model, passed_over = load_on_device(config, report, avoid, make_room)
         description = f"Running on {model.device} in {model.precision}{config.budgets.label}."
         loaded = Loaded(model, description, passed_over, model.bundle)
     try:
@@ -68,7 +69,7 @@ def load(
     except DeviceError:
         if config.device != "auto" or loaded.model.device == CPU.name:
             raise
-        return load(config, report, cancel, {*avoid, loaded.model.device})
+        return load(config, report, cancel, {*avoid, loaded.model.device}, make_room)
     except SmolError as error:
         # A server may limit our requests, and without its probabilities the loss is only a guess.
         if not (isinstance(error, UnavailableError) or loaded.caveat):

@@ -14,8 +14,8 @@ from smol_lsp.inference.loading.maintenance import discard_if_damaged
 from smol_lsp.inference.model.local import LocalModel
 from smol_lsp.inference.query import MOST_ANSWER_TOKENS, ModelConfig
 from smol_lsp.inference.runtime import export_session, providers
-from smol_lsp.inference.runtime.device import Device, Refusal
-from smol_lsp.inference.runtime.kv_cache import KvCache
+from smol_lsp.inference.runtime.device import Device, MakeRoom, Refusal
+from smol_lsp.inference.runtime.kv_cache import KvCache, spare_rows
 from smol_lsp.inference.runtime.session import Session
 from smol_lsp.inference.runtime.speed import Speed, measure
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
@@ -31,23 +31,26 @@ _log = logging.getLogger(__name__)
 _CONTEXT_BY_RATE = ((1500, 2048), (500, 1024), (0, 640))
 _SLOT_BUDGET_BYTES = 180 * 2**20
 _MOST_SLOTS = 4
-# Healing and drafts may run this far past the prompt and the answer.
-_SPARE_ROWS = 80
 _NEXT_EDIT_TOKENS = 432
 _TIMED_TEXT = "def area(width, height):"
 
 
-def load_on_device(config: ModelConfig, report: Report, avoid: Collection[str]) -> tuple[LocalModel, list[Refusal]]:
+def load_on_device(
+    config: ModelConfig, report: Report, avoid: Collection[str], make_room: MakeRoom
+) -> tuple[LocalModel, list[Refusal]]:
     """The model, and why the devices before its own were passed over."""
     plan = plan_devices(config, avoid)
     refusals, config = list(plan.refusals), replace(config, threads=plan.threads)
+    export = export_file(config.model)
     for device in plan.devices:
-        precision = TOKENIZER_ONLY if export_file(config.model) else config.precision or device.precisions[0]
+        precision = TOKENIZER_ONLY if export else config.precision or device.precisions[0]
         try:
             bundle = store.ensure_bundle(config.model, precision, report)
         except DoesNotFitError as error:
             refusals.append(Refusal(device.name, describe(error), is_fault=False))
             continue
+        weights = sum(each.stat().st_size for each in export.parent.glob(f"{export.name}*")) if export else 0
+        make_room(device, weights + sum(bundle.sizes.values()) + device.runtime_bytes)
         try:
             return _open_or_rebuild(bundle, device, config, report), refusals
         except CancelledError:
@@ -79,20 +82,20 @@ def _open(bundle: Bundle, device: Device, config: ModelConfig, report: Report) -
     else:
         session = providers.open_session(bundle, device, config.threads, config.budgets.spins)
     shape = bundle.shape
-    room = shape.positions - MOST_ANSWER_TOKENS - _SPARE_ROWS - session.padding
+    room = shape.positions - MOST_ANSWER_TOKENS - spare_rows(session)
     if room < 64:
         raise SmolError(f"The model's context of {shape.positions} tokens is too short. Choose another.")
     # The checks and the timing use the buffer that next edits get afterwards.
-    trial = session.allocate(_NEXT_EDIT_TOKENS + _SPARE_ROWS + session.padding)
+    trial = session.allocate(_NEXT_EDIT_TOKENS + spare_rows(session))
     probe_ids = tokenizer.encode(_TIMED_TEXT) if export else providers.check_output(session, trial, bundle)
     speed = measure(session, trial, probe_ids)
     default_context = (device.is_host and config.budgets.context_tokens) or _default_context(speed)
     context = min(config.context_tokens or default_context, room)
     slot_bytes = 2 * shape.layers * shape.kv_heads * shape.head_size * context * np.dtype(shape.activations).itemsize
-    # Each buffer needs its own captured graphs, and CUDA refills one faster than a key is typed.
+    # Each buffer needs its own captured graphs, so on CUDA a window gets only one.
     slots = 1 if device.captures_graphs else min(max(math.floor(_SLOT_BUDGET_BYTES / slot_bytes), 2), _MOST_SLOTS)
-    capacity = context + MOST_ANSWER_TOKENS + _SPARE_ROWS + session.padding
-    kv = KvCache(session, [session.allocate(capacity) for _ in range(slots)])
+    capacity = context + MOST_ANSWER_TOKENS + spare_rows(session)
+    kv = KvCache(session, [session.allocate(capacity) for _ in range(slots)], least_free=min(slots, 2))
     if device.captures_graphs:
         speed = measure(session, kv.slots[0].buffer, probe_ids)
     for_next_edits = LocalModel(bundle, device, tokenizer, KvCache(session, [trial]), speed, _NEXT_EDIT_TOKENS)

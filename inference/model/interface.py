@@ -22,6 +22,8 @@ class Cache(Protocol):
     """A model's computed prefixes, where it lets us manage them."""
 
     speed: Speed
+    # The one that is asking, and then the others, the last used first. Each of those keeps its last prompt.
+    windows: Sequence[object]
 
     def reusable(self, tokens: tuple[int, ...]) -> int: ...
 
@@ -49,6 +51,10 @@ class Model(Protocol):
     @property
     def for_next_edits(self) -> "Model":
         """The same model for short prompts, which leaves what this one has cached alone."""
+
+    @property
+    def for_chat(self) -> "Model":
+        """Likewise for long ones. Its context holds the answer too."""
 
     def score(self, prompt: tuple[int, ...], answer: tuple[int, ...], cancel: CancelFlag) -> float:
         """The probability that `answer` follows. A cancel stops it at once."""

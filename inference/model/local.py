@@ -4,12 +4,13 @@ import math
 import time
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from smol_lsp.inference.cancel import CancelFlag, CancelledError
 from smol_lsp.inference.query import Evidence, Options
-from smol_lsp.inference.runtime.device import Device
+from smol_lsp.inference.runtime.device import DEVICES, Device
 from smol_lsp.inference.runtime.kv_cache import KvCache, Slot
 from smol_lsp.inference.runtime.session import Prediction
 from smol_lsp.inference.runtime.speed import Speed
@@ -28,6 +29,7 @@ _IDLE_CHUNK_SECONDS = 0.07
 # Scoring starts in a pause, so its chunks are seldom lost, and long ones read the weights less often.
 _SCORING_CHUNK_SECONDS = 0.2
 _REMEMBERED_PREDICTIONS = 56
+_CHAT_TOKENS = 8192
 
 
 class LocalModel:
@@ -59,6 +61,20 @@ class LocalModel:
     @property
     def cache(self) -> "LocalModel":
         return self
+
+    @property
+    def windows(self) -> Sequence[object]:
+        return self.kv.windows
+
+    @windows.setter
+    def windows(self, windows: Sequence[object]) -> None:
+        self.kv.windows = windows
+
+    @cached_property
+    def for_chat(self) -> "LocalModel":
+        device, spare = DEVICES[self.device], self.kv.spare_rows
+        tokens = min(_CHAT_TOKENS, self.bundle.shape.positions - spare)
+        return LocalModel(self.bundle, device, self.tokenizer, self.kv.another(tokens + spare), self.speed, tokens)
 
     @property
     def for_next_edits(self) -> "LocalModel":

@@ -3,6 +3,7 @@
 A step is about 300 kernels of a few microseconds each, so their number sets its time, and not the weights' size.
 """
 
+import threading
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,6 +31,8 @@ _LENGTHS = (1, 8, 32, 128, 256, 512, 768, 1024)
 _MOST_ROWS = 8
 # Attention reads the cache in tiles, and is a little faster when the last one is whole.
 _CAPACITY_STEP = 256
+# While one model's graph is being captured, another thread's call to CUDA would spoil it.
+ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -56,11 +59,16 @@ class CudaSession:
         shape = self._shape
         capacity = min(-(-capacity // _CAPACITY_STEP) * _CAPACITY_STEP, shape.positions)
         zeros = np.zeros((1, shape.kv_heads, capacity, shape.head_size), shape.activations)
-        return Buffer(capacity, [OrtValue.ortvalue_from_numpy(zeros, "cuda") for _ in range(2 * shape.layers)])
+        with ONE_AT_A_TIME:
+            return Buffer(capacity, [OrtValue.ortvalue_from_numpy(zeros, "cuda") for _ in range(2 * shape.layers)])
 
     def run(
         self, buffer: Buffer, past: int, ids: Sequence[int], rows: int, logits: bool, interrupt: CancelFlag | None
     ) -> list[Prediction]:
+        with ONE_AT_A_TIME:
+            return self._run(buffer, past, ids, rows, logits)
+
+    def _run(self, buffer: Buffer, past: int, ids: Sequence[int], rows: int, logits: bool) -> list[Prediction]:
         if buffer not in self._passes:
             self._capture(buffer)
         while len(ids) > _LENGTHS[-1]:

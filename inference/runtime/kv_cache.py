@@ -10,6 +10,10 @@ from smol_lsp.inference.runtime.session import Buffer, Prediction, Session
 
 # Losing this many rows costs less than taking another slot.
 _CHEAP_ROWS = 64
+# Besides the one that is asking, this many windows keep their last prompt.
+_MOST_OTHER_WINDOWS = 3
+# Healing and drafts may run this far past the prompt and the answer.
+_SPARE_ROWS = 80
 
 
 @dataclass(eq=False)
@@ -18,29 +22,39 @@ class Slot:
 
     buffer: Buffer
     tokens: tuple[int, ...] = ()
+    window: object = None
 
 
 class KvCache:
-    def __init__(self, session: Session, buffers: Iterable[Buffer]) -> None:
+    def __init__(self, session: Session, buffers: Iterable[Buffer], least_free: int = 1) -> None:
+        """It gains a slot where other windows would leave the one that asks fewer than `least_free`."""
         self._session = session
+        self._least_free = least_free
         self.most_rows = session.most_rows
+        self.spare_rows = spare_rows(session)
+        self.windows: Sequence[object] = (None,)
         # Least recently used first.
         self.slots = [Slot(buffer) for buffer in buffers]
 
+    def another(self, capacity: int) -> "KvCache":
+        return KvCache(self._session, [self._session.allocate(capacity)])
+
     def reusable(self, tokens: tuple[int, ...]) -> int:
-        return max(common_length(slot.tokens, tokens) for slot in self.slots)
+        return max((common_length(slot.tokens, tokens) for slot in self._readable(self._free())), default=0)
 
     def claim(self, tokens: tuple[int, ...]) -> tuple[Slot, int]:
         """The slot in which to compute `tokens`, and how many of them it holds."""
-        slot, held = max(
-            ((slot, common_length(slot.tokens, tokens)) for slot in reversed(self.slots)), key=lambda s: s[1]
-        )
-        if len(self.slots) > 1 and len(slot.tokens) - held > _CHEAP_ROWS and held < len(tokens) // 2:
-            # Another place altogether. What this slot holds may be wanted again.
-            other = self._least_wanted()
+        free = self._free()
+        held_by = {slot: common_length(slot.tokens, tokens) for slot in reversed(self._readable(free))}
+        slot, held = max(held_by.items(), key=lambda it: (it[1], it[0] in free), default=(self.slots[0], 0))
+        is_elsewhere = len(self.slots) > 1 and held < len(tokens) // 2
+        if slot not in free or (is_elsewhere and len(slot.tokens) - held > _CHEAP_ROWS):
+            # Another window's, or another place altogether. What this slot holds may be wanted again.
+            other = self._least_wanted(free)
             if other is not slot:
                 held = self._copy(slot, other, held)
             slot = other
+        slot.window = self.windows[0]
         self.slots.remove(slot)
         self.slots.append(slot)
         return slot, held
@@ -58,8 +72,22 @@ class KvCache:
         """Makes the slots that start with `head` the next to be taken."""
         self.slots.sort(key=lambda slot: slot.tokens[: len(head)] != head)
 
-    def _least_wanted(self) -> Slot:
-        return next((slot for slot in self.slots if not slot.tokens), self.slots[0])
+    def _free(self) -> list[Slot]:
+        newest = {slot.window: slot for slot in self.slots}
+        kept = [newest[window] for window in self.windows[1:] if window in newest][:_MOST_OTHER_WINDOWS]
+        return [slot for slot in self.slots if slot not in kept]
+
+    def _readable(self, free: list[Slot]) -> list[Slot]:
+        """Another window's rows serve only as a copy, which a GPU's buffers don't give."""
+        return free if self.slots[0].buffer.array is None else self.slots
+
+    def _least_wanted(self, free: list[Slot]) -> Slot:
+        if empty := next((slot for slot in free if not slot.tokens), None):
+            return empty
+        if len(free) >= self._least_free:
+            return free[0]
+        self.slots.append(Slot(self._session.allocate(self.slots[0].buffer.capacity)))
+        return self.slots[-1]
 
     def _copy(self, source: Slot, target: Slot, rows: int) -> int:
         if source.buffer.array is None or target.buffer.array is None:
@@ -68,6 +96,10 @@ class KvCache:
         target.buffer.array[:, :, :rows] = source.buffer.array[:, :, :rows]
         target.tokens = source.tokens[:rows]
         return rows
+
+
+def spare_rows(session: Session) -> int:
+    return _SPARE_ROWS + session.padding
 
 
 def common_length(first: tuple[int, ...], second: tuple[int, ...]) -> int:

@@ -5,6 +5,7 @@ import ctypes
 import io
 import os
 import sys
+from contextlib import nullcontext
 from functools import cache
 
 import numpy as np
@@ -12,7 +13,7 @@ import onnxruntime
 import psutil
 
 from smol_lsp.inference.runtime import cuda_driver
-from smol_lsp.inference.runtime.cuda_session import CudaSession
+from smol_lsp.inference.runtime.cuda_session import ONE_AT_A_TIME, CudaSession
 from smol_lsp.inference.runtime.device import CUDA, WEBGPU, Device
 from smol_lsp.inference.runtime.session import QUIET, Buffer, PlainSession, Session
 from smol_lsp.models.bundle import GRAPH_FILE, GREEDY_GRAPH_FILE, PROBE_FILE, Bundle
@@ -59,7 +60,8 @@ def open_session(bundle: Bundle, device: Device, threads: int | None, may_spin: 
         # Plans for each input length would each keep memory.
         options.enable_mem_pattern = False
     graph = bundle.folder / (GREEDY_GRAPH_FILE if device.captures_graphs else GRAPH_FILE)
-    session = onnxruntime.InferenceSession(graph, options, providers=providers, enable_fallback=False)
+    with ONE_AT_A_TIME if device is CUDA else nullcontext():
+        session = onnxruntime.InferenceSession(graph, options, providers=providers, enable_fallback=False)
     check_provider(session, device)
     if device.captures_graphs:
         return CudaSession(session, bundle.shape)

@@ -106,7 +106,9 @@ class Generation:
                 return step
         logits = self.predict(tokens, healed, True).logits
         assert logits is not None
-        chosen = choose(logits, allowed, is_banned, self.options, self.random)
+        seed = self.options.seed
+        random = self.random if seed is None else np.random.default_rng([seed, len(tokens)])
+        chosen = choose(logits, allowed, is_banned, self.options, random)
         return _Step(*chosen) if chosen else None
 
     def _best_listed(

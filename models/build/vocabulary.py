@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
 
 from smol_lsp.models.bundle import CODE_LLAMA_MARKERS, TOKENIZER_FILE, VOCABULARY_FILE, Markup
+from smol_lsp.models.chat_template import ChatTemplate
 from smol_lsp.models.errors import DamagedFileError, SmolError
 
 _USER_TEXT = "\ue000"
@@ -25,7 +25,7 @@ def token_count(definition: dict[str, Any]) -> int:
     return int(max(_compiled(definition).get_vocab().values())) + 1
 
 
-def write_tokenizer(definition: dict[str, Any], chat_template: str | None, size: int, folder: Path) -> Markup:
+def write_tokenizer(definition: dict[str, Any], chat_template: ChatTemplate | None, size: int, folder: Path) -> Markup:
     """`size` is the number of logits, which may pass the number of tokens."""
     original = _compiled(definition)
     added = definition.get("added_tokens") or []
@@ -101,18 +101,11 @@ def _without_leading_space(part: Any) -> Any:
     return part | changed | {key: value for key, value in switches.items() if key in part}
 
 
-def _chat_frame(template: str | None) -> list[str] | None:
-    if not template:
-        return None
-    environment = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
+def _chat_frame(template: ChatTemplate | None) -> list[str] | None:
     try:
-        rendered = environment.from_string(template).render(
-            messages=[{"role": "user", "content": _USER_TEXT}],
-            add_generation_prompt=True,
-            enable_thinking=False,
-        )
-    except Exception:
-        # A template is someone else's program. One that fails only costs the chat layout.
+        rendered = template.render([{"role": "user", "content": _USER_TEXT}]) if template else ""
+    except SmolError:
+        # One that fails only costs the chat layout.
         return None
     parts = re.sub(r"<think>.*?(</think>\s*|\Z)", "", rendered, flags=re.DOTALL).split(_USER_TEXT)
     return parts if len(parts) == 2 else None

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
+from smol_lsp.models.chat_template import ChatTemplate
 from smol_lsp.models.errors import DamagedFileError, SmolError
 from smol_lsp.models.tensors import Shapes
 
@@ -34,7 +35,7 @@ class Checkpoint(Protocol):
     def tokenizer(self) -> dict[str, Any]:
         """The contents of `tokenizer.json`."""
 
-    def chat_template(self) -> str | None: ...
+    def chat_template(self) -> ChatTemplate | None: ...
 
     def tensor(self, name: str, rows: slice = ...) -> Floats:
         """A fresh array, which the caller may change."""
@@ -102,12 +103,16 @@ class SafetensorsFolder:
     def tokenizer(self) -> dict[str, Any]:
         return read_json(self._folder / "tokenizer.json")
 
-    def chat_template(self) -> str | None:
-        if (path := self._folder / "chat_template.jinja").exists():
-            return path.read_text(encoding="utf-8")
-        path = self._folder / "tokenizer_config.json"
-        template = read_json(path).get("chat_template") if path.exists() else None
-        return template if isinstance(template, str) else None
+    def chat_template(self) -> ChatTemplate | None:
+        config_file, own_file = self._folder / "tokenizer_config.json", self._folder / "chat_template.jinja"
+        config = read_json(config_file) if config_file.exists() else {}
+        text = own_file.read_text(encoding="utf-8") if own_file.exists() else config.get("chat_template")
+        if isinstance(text, list):
+            text = next((each.get("template") for each in text if each.get("name") == "default"), None)
+        # A token is named alone, or in an object with its flags.
+        tokens = (config.get(name) or "" for name in ("bos_token", "eos_token"))
+        start, end = (each["content"] if isinstance(each, dict) else each for each in tokens)
+        return ChatTemplate(text, start, end) if isinstance(text, str) and text else None
 
     def tensor(self, name: str, rows: slice = slice(None)) -> Floats:
         path, dtype, _ = self._headers[name]

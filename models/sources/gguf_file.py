@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from gguf import GGUFReader, dequantize
 
+from smol_lsp.models.chat_template import ChatTemplate
 from smol_lsp.models.errors import SmolError
 from smol_lsp.models.sources.checkpoint import Floats
 from smol_lsp.models.sources.gguf_tokenizer import tokenizer_definition
@@ -100,9 +101,12 @@ class GgufFile:
         with self._explained():
             return tokenizer_definition(self._lookup)
 
-    def chat_template(self) -> str | None:
-        template = self._lookup("tokenizer.chat_template")
-        return template if isinstance(template, str) else None
+    def chat_template(self) -> ChatTemplate | None:
+        if not isinstance(text := self._lookup("tokenizer.chat_template"), str):
+            return None
+        names = self._lookup("tokenizer.ggml.tokens")
+        tokens = (self._lookup(f"tokenizer.ggml.{name}_token_id") for name in ("bos", "eos"))
+        return ChatTemplate(text, *("" if token is None else names[token] for token in tokens))
 
     def tensor(self, name: str, rows: slice = slice(None)) -> Floats:
         tensor = self._tensors[name]

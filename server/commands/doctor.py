@@ -17,9 +17,10 @@ from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.runtime.device import CPU, DEVICES
 from smol_lsp.inference.text.layout import layout_for
 from smol_lsp.models.bundle import Bundle
-from smol_lsp.models.errors import describe, known_cause
+from smol_lsp.models.errors import SmolError, describe, known_cause
 from smol_lsp.models.home import cache_folder, config_file, size_on_disk
 from smol_lsp.server.command_query import query_for_text
+from smol_lsp.server.daemon import control
 from smol_lsp.server.settings.file import file_layer
 from smol_lsp.server.settings.layers import resolve
 from smol_lsp.server.settings.schema import Settings
@@ -38,7 +39,7 @@ class Finding:
 
 
 def run(arguments: Namespace, settings: Settings) -> int:
-    checks = chain(_installation(), [_storage()], _configuration(), _model(settings))
+    checks = chain(_installation(), [_storage()], _configuration(), _engines(settings), _model(settings))
     findings = [_shown(finding, arguments.json) for finding in checks]
     works = findings[-1].level == "ok" and not resolve([file_layer()]).errors
     if arguments.json:
@@ -94,6 +95,24 @@ def _configuration() -> Iterator[Finding]:
         yield Finding(
             "settings", "ok", f"{config_file()}{'' if config_file().exists() else ' (none, so the defaults)'}"
         )
+
+
+def _engines(settings: Settings) -> Iterator[Finding]:
+    try:
+        engines = list(control.engines())
+        for address, record in engines:
+            if told := control.describe(address):
+                windows = f"{told['windows']} window{'s' * (told['windows'] != 1)}"
+                models = ", ".join(told["models"]) or "no model loaded"
+                facts = f"Process {record['pid']} of smol-lsp {told['release']} serves {windows}, with {models}."
+                yield Finding("engine", "ok", f"{facts} `smol-lsp stop` ends it.")
+    except (SmolError, OSError) as error:
+        yield Finding("engine", "problem", f"{describe(error)} Until then, each new window runs alone.")
+        return
+    if not settings.shared_engine:
+        yield Finding("engine", "note", "`sharedEngine` is false, so each window loads a model of its own.")
+    elif not engines:
+        yield Finding("engine", "ok", "None is running. The first window starts one.")
 
 
 def _model(settings: Settings) -> Iterator[Finding]:

@@ -48,6 +48,8 @@ class Place:
     end: int
     selected: str = ""
     invoked: bool = True
+    # Where the request has a limit of its own.
+    most_tokens: int | None = None
 
     def __post_init__(self) -> None:
         self._revision = self.document.revision

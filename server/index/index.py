@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
 from smol_lsp.inference.free_memory import return_free_memory
@@ -27,6 +27,8 @@ _RESCAN_SECONDS = 5.0
 _REST_FACTOR = 20
 # After each key, the cores are left to the model for this long.
 _GIVE_WAY_SECONDS = 0.1
+# Another window's request may be waiting for a download.
+_MOST_GIVEN_SECONDS = 2.0
 _MOST_CHANGED_PATHS = 1000
 
 
@@ -69,28 +71,62 @@ class _AbandonedError(Exception):
     pass
 
 
+class Indexes:
+    """Windows with the same folders and rules share an index. Every index gives way to a key in any window."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._by_policy: dict[Policy, Index] = {}
+        self.typed_at = 0.0
+        self._answered = threading.Event()
+        self._answered.set()
+
+    def join(self, policy: Policy, on_rules_changed: Callable[[], object]) -> "Index":
+        policy = replace(policy, folders=tuple(sorted(set(policy.folders))))
+        with self._lock:
+            index = self._by_policy.setdefault(policy, Index(policy, self))
+            index.listeners = (*index.listeners, on_rules_changed)
+            return index
+
+    def leave(self, index: "Index", on_rules_changed: Callable[[], object]) -> None:
+        with self._lock:
+            listeners = list(index.listeners)
+            listeners.remove(on_rules_changed)
+            index.listeners = tuple(listeners)
+            if not listeners:
+                del self._by_policy[index.policy]
+                index.clear()
+
+    def give_way_until(self, answered: threading.Event) -> None:
+        """At a cold position, the model needs the cores for long after the key."""
+        self._answered = answered
+
+    def give_way(self) -> None:
+        self._answered.wait(_MOST_GIVEN_SECONDS)
+        time.sleep(max(self.typed_at + _GIVE_WAY_SECONDS - time.monotonic(), 0))
+
+
 class Index:
-    def __init__(self, on_rules_changed: Callable[[], object]) -> None:
-        self._on_rules_changed = on_rules_changed
+    def __init__(self, policy: Policy, indexes: Indexes) -> None:
+        self.policy = policy
+        # One for each window. They are called on any thread, when an ignore file is seen to have changed.
+        self.listeners: tuple[Callable[[], object], ...] = ()
+        self._indexes = indexes
         self._lock = threading.Condition()
-        self._policy = Policy()
         # The least recently used first.
         self._states: dict[Scope, _State] = {}
         self._thread: threading.Thread | None = None
         self._is_scanning = False
         self._used_at = 0.0
         self._kept_seconds = 0.0
-        self._answered = threading.Event()
-        self._answered.set()
 
-    def find(self, scope: Scope, near: PurePath, policy: Policy, kept_seconds: float) -> Indexed | None:
+    def find(self, scope: Scope, near: PurePath, kept_seconds: float) -> Indexed | None:
         """What is ready and still permitted. It never waits for a scan, but asks for one where that is due."""
         with self._lock:
-            self._used_at = time.monotonic()
+            if not self.listeners:
+                return None
+            self._used_at = self._indexes.typed_at = time.monotonic()
             self._kept_seconds = kept_seconds
-            if policy != self._policy:
-                self._policy = policy
-                self._states.clear()
             state = self._use(scope, near)
             indexed = state.indexed
             if state.due is None and self._used_at > state.scanned_at + _RESCAN_SECONDS:
@@ -98,13 +134,10 @@ class Index:
         if indexed is not None and indexed.rules.has_changed():
             with self._lock:
                 self._withdraw(state)
-            self._on_rules_changed()
+            for listener in self.listeners:
+                listener()
             return None
         return indexed
-
-    def give_way_until(self, answered: threading.Event) -> None:
-        """At a cold position, the model needs the cores for long after the key."""
-        self._answered = answered
 
     def files_changed(self, paths: Iterable[PurePath]) -> None:
         with self._lock:
@@ -193,19 +226,18 @@ class Index:
 
     def _scan(self, scope: Scope, state: _State) -> None:
         with self._lock:
-            policy, generation, changed = self._policy, state.generation, state.changed
+            generation, changed = state.generation, state.changed
             state.due = None
             state.changed = set()
             state.scanned_at = time.monotonic()
 
         def give_way() -> None:
-            self._answered.wait()
-            time.sleep(max(self._used_at + _GIVE_WAY_SECONDS - time.monotonic(), 0))
+            self._indexes.give_way()
             if self._states.get(scope) is not state:
                 raise _AbandonedError
 
         started = time.thread_time()
-        state.permissions.update(policy)
+        state.permissions.update(self.policy)
         found: dict[PurePath, Stamp] = {}
         size, folders = 0, set[str]()
         for path, stamp in crawl(scope.folder, state.near, scope.kind, state.permissions):

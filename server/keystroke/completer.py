@@ -6,10 +6,11 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from smol_lsp.inference.jobs import Priority
 from smol_lsp.inference.query import MOST_ANSWER_TOKENS, MOST_DIFF_BYTES, Completion, Evidence, Piece, Query, Sources
 from smol_lsp.inference.text.cursor import read_cursor
 from smol_lsp.inference.text.filters import would_steal_tab
-from smol_lsp.inference.worker import Priority, Worker
+from smol_lsp.inference.workers import Lease
 from smol_lsp.server import reasons
 from smol_lsp.server.documents.documents import Document, Place
 from smol_lsp.server.keystroke.ghost_text import GhostText
@@ -40,13 +41,13 @@ class Outcome:
 
 
 class Completer:
-    def __init__(self, workspace: Workspace, worker: Worker, why_not_ready: Callable[[], Reason | None]) -> None:
+    def __init__(self, workspace: Workspace, lease: Lease, why_not_ready: Callable[[], Reason | None]) -> None:
         self._workspace = workspace
-        self._worker = worker
+        self._lease = lease
         self._why_not_ready = why_not_ready
         self._type_through = TypeThroughCache()
-        self._jobs = RunningJobs(worker, workspace.index.give_way_until)
-        self.idle_work = IdleWork(worker, self._prefetched)
+        self._jobs = RunningJobs(lease, workspace.indexes.give_way_until)
+        self.idle_work = IdleWork(lease, self._prefetched)
         self.ghost_text = GhostText(workspace.documents.history.declined)
         self._speculation: asyncio.Task[None] | None = None
         self._last_request: Place | None = None
@@ -98,7 +99,7 @@ class Completer:
         query = await self._query(place)
         if isinstance(query, Query) and not place.invoked:
             if reason := self._why_not_ready():
-                self._worker.start_loading()
+                self._lease.start_loading()
                 return Outcome(reason)
             if completion := self._at_once(query):
                 self._jobs.stop(query.document)
@@ -140,7 +141,7 @@ class Completer:
     async def _speculate(self, place: Place) -> None:
         await asyncio.sleep(_SPECULATE_AFTER_SECONDS)
         if isinstance(query := await self._query(place), Query):
-            self._worker.start_loading()
+            self._lease.start_loading()
             if not (self._why_not_ready() or self._settings.debounce_ms):
                 known = (
                     self._at_once(query) or (await self._from_the_model(place, query, Priority.SPECULATION)).completion
@@ -172,6 +173,7 @@ class Completer:
             items=_INVOKED_ITEMS if invoked else 1,
             time_budget=_INVOKED_DECODE_SECONDS if invoked else _AUTOMATIC_DECODE_SECONDS,
         )
+        options = replace(options, max_tokens=min(options.max_tokens, place.most_tokens or MOST_ANSWER_TOKENS))
         if query.changed_line:
             # Past the line's end, the model would go on with the diff.
             most_tokens = min(options.max_tokens, MOST_ANSWER_TOKENS - MOST_DIFF_BYTES)

@@ -3,14 +3,15 @@
 import asyncio
 from collections.abc import Callable
 
+from smol_lsp.inference.jobs import Job, Priority
 from smol_lsp.inference.query import Completion, Query
-from smol_lsp.inference.worker import Job, Priority, Worker
+from smol_lsp.inference.workers import Lease
 from smol_lsp.server.permission.stored_answers import store_answer
 
 
 class IdleWork:
-    def __init__(self, worker: Worker, on_prefetched: Callable[[Query, Completion], None]) -> None:
-        self._worker = worker
+    def __init__(self, lease: Lease, on_prefetched: Callable[[Query, Completion], None]) -> None:
+        self._lease = lease
         self._on_prefetched = on_prefetched
         self._jobs: list[Job[None]] = []
         # The document and the line that it is for.
@@ -19,7 +20,7 @@ class IdleWork:
     def after_answer(self, query: Query, completion: Completion, looks_ahead: bool) -> None:
         self.stop()
         storing = Job(Priority.IDLE, lambda engine, _: store_answer(engine.disk_cache, query, completion))
-        self._jobs.append(self._worker.submit(storing))
+        self._jobs.append(self._lease.submit(storing))
         if looks_ahead:
             self._look_ahead(query)
 
@@ -48,7 +49,7 @@ class IdleWork:
                 self._on_prefetched(query, prefetched)
 
         loop = asyncio.get_running_loop()
-        job = self._worker.look_ahead(query, lambda prefetched: loop.call_soon_threadsafe(store, prefetched))
+        job = self._lease.look_ahead(query, lambda prefetched: loop.call_soon_threadsafe(store, prefetched))
         self._jobs.append(job)
         self._line = _line_of(query)
 

@@ -8,9 +8,10 @@ from typing import Any
 
 from smol_lsp.inference.edit_query import Diagnostic, EditAnswer, EditQuery, NextEdit
 from smol_lsp.inference.edits.examples import LONGEST_LINE
+from smol_lsp.inference.jobs import Job, Priority
 from smol_lsp.inference.query import Piece
 from smol_lsp.inference.text.languages import language_named
-from smol_lsp.inference.worker import Job, Priority, Worker
+from smol_lsp.inference.workers import Lease
 from smol_lsp.server import reasons
 from smol_lsp.server.documents.documents import Document, Place
 from smol_lsp.server.history.history import Entry
@@ -43,14 +44,14 @@ class NextEdits:
     def __init__(
         self,
         workspace: Workspace,
-        worker: Worker,
+        lease: Lease,
         why_not_ready: Callable[[], Reason | None],
         expected_at: Callable[[Place], Piece | None],
     ) -> None:
         self._expected_at = expected_at
         self._workspace = workspace
         self._history = workspace.documents.history
-        self._worker = worker
+        self._lease = lease
         self._why_not_ready = why_not_ready
         self._offer: _Offer | None = None
         self._was_accepted = False
@@ -139,10 +140,10 @@ class NextEdits:
         has_cause = query.edits or query.diagnostics or query.invoked
         if reason := (self._why_not_ready() if has_cause else reasons.OF_NEXT_EDIT["nothing"]):
             if place.invoked:
-                self._worker.start_loading()
+                self._lease.start_loading()
             return EditOutcome(reason)
         started, revisions = time.monotonic(), self._revisions(query)
-        job = self._job = self._worker.submit(
+        job = self._job = self._lease.submit(
             Job(Priority.NEXT_EDIT, lambda engine, cancel: engine.edits.find(query, cancel))
         )
         answer = await asyncio.shield(asyncio.wrap_future(job.result))
@@ -158,7 +159,7 @@ class NextEdits:
         if answer.edit:
             # The next in a chain is worked out while the user looks at this one.
             following = Job(Priority.NEXT_EDIT, lambda engine, cancel: engine.edits.look_ahead(query, answer, cancel))
-            self._job = self._worker.submit(following)
+            self._job = self._lease.submit(following)
         return EditOutcome(reasons.of_next_edit(answer), answer)
 
     async def _query(self, place: Place) -> EditQuery | Reason:

@@ -6,8 +6,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from smol_lsp.inference.jobs import Job, Priority
 from smol_lsp.inference.query import Completion, Query
-from smol_lsp.inference.worker import Job, Priority, Worker
+from smol_lsp.inference.workers import Lease
 
 
 @dataclass(frozen=True)
@@ -20,8 +21,8 @@ class Running:
 
 
 class RunningJobs:
-    def __init__(self, worker: Worker, give_way_until: Callable[[threading.Event], None]) -> None:
-        self._worker = worker
+    def __init__(self, lease: Lease, give_way_until: Callable[[threading.Event], None]) -> None:
+        self._lease = lease
         self._give_way_until = give_way_until
         self._by_uri: dict[str, Running] = {}
 
@@ -29,12 +30,12 @@ class RunningJobs:
         """Joins the document's job if that has the same question, and else supersedes it."""
         running = self._by_uri.get(query.document)
         if running and running.query == query and not running.job.cancel.is_set():
-            self._worker.promote(running.job, Priority.REQUEST)
+            self._lease.promote(running.job, Priority.REQUEST)
             return running
         self.stop(query.document)
         loop = asyncio.get_running_loop()
         job = Job(priority, lambda engine, cancel: engine.complete(query, cancel), query.invoked)
-        running = Running(query, time.monotonic(), self._worker.submit(job), loop.create_future())
+        running = Running(query, time.monotonic(), self._lease.submit(job), loop.create_future())
         self._by_uri[query.document] = running
         answered = threading.Event()
         self._give_way_until(answered)

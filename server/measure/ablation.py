@@ -55,4 +55,4 @@ def without(names: Iterable[str]) -> ExitStack:
 
 if __name__ == "__main__":
     with without(sys.argv[1:]):
-        main(["--stdio"])
+        main(["--stdio", "--no-shared-engine"])

@@ -36,10 +36,18 @@ class Client(JsonRPCClient):
         self.feature("smol/suggestionGrew")(lambda _: setattr(self, "has_grown", True))
 
     async def start(
-        self, settings: Mapping[str, object], folder: Path | None = None, without: Sequence[str] = ()
+        self,
+        settings: Mapping[str, object],
+        folder: Path | None = None,
+        without: Sequence[str] = (),
+        is_shared: bool = False,
     ) -> "Client":
-        """With a workspace folder, it also takes what only this project's own clients do."""
-        program = ("smol_lsp.server.measure.ablation", *without) if without else ("smol_lsp.server", "--stdio")
+        """With a workspace folder, it also takes what only this project's own clients do.
+
+        By default it runs alone, so that it neither disturbs the user's windows nor finds their caches warm.
+        """
+        stdio = ("smol_lsp.server", "--stdio", "--shared-engine" if is_shared else "--no-shared-engine")
+        program = ("smol_lsp.server.measure.ablation", *without) if without else stdio
         await self.start_io(sys.executable, "-m", *program)
         assert self._server and self._server.stderr
         self.process = psutil.Process(self._server.pid)

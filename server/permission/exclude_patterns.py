@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePath
 
 import bracex
@@ -12,6 +12,7 @@ from smol_lsp.server.permission.ignore_rules import Rules, compiled, ignored_by
 _MOST_EXPANSIONS = 256
 _DRIVE = re.compile(r"[A-Za-z]:/")
 _RANGE = re.compile(r"\[[^\]]*?([^\]!^])-([^\]])[^\]]*\]")
+_VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)\}|%(\w+)%")
 _WILDCARD = re.compile(r"[*?\[\\]")
 _NOT_LITERAL = re.compile(r"([*?\[\\])")
 # What the backslashes of a Windows path become in a double-quoted string.
@@ -38,6 +39,17 @@ def problem_with(pattern: str) -> str | None:
     return None if readings else "a `[` is not closed"
 
 
+def with_variables(pattern: str, environment: Mapping[str, str]) -> list[str]:
+    """As it is, since a file may be called `$id.tsx`, and then with the variables filled in."""
+
+    def value_of(found: re.Match[str]) -> str:
+        name = found[found.lastindex or 0]
+        return environment.get(name.upper() if os.name == "nt" else name, found[0])
+
+    filled = _VARIABLE.sub(value_of, pattern)
+    return [pattern] if filled == pattern or problem_with(filled) else [pattern, filled]
+
+
 class ExcludeList:
     """One settings layer's patterns, none of which has a problem. Making it reads the disk."""
 
@@ -59,7 +71,7 @@ class ExcludeList:
 
 def _readings(pattern: str) -> list[str]:
     """The pattern as git reads it, and then as a path or a shell's glob."""
-    as_path = os.path.expandvars(pattern.strip(" ").translate(_ESCAPED_BY_MISTAKE)).replace("\\", "/")
+    as_path = pattern.strip(" ").translate(_ESCAPED_BY_MISTAKE).replace("\\", "/")
     if as_path.startswith("~/") or as_path == "~":
         as_path = _literal(Path.home()) + as_path[1:]
     as_path = re.sub(r"(?:^\.(?:/|$)|/)(?:\.?/)*", "/", as_path)

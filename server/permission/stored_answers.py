@@ -16,9 +16,9 @@ from smol_lsp.server.settings.schema import Settings
 _NAME = re.compile(r"\w{2,}")
 
 
-def store_answer(disk_cache: DiskCache | None, query: Query, completion: Completion) -> None:
+def store_answer(disk_cache: DiskCache, query: Query, completion: Completion) -> None:
     """A model copies from all that it is shown, so a secret anywhere in the prompt keeps its answer out too."""
-    if disk_cache is None or not (completion.cache_key and query.cache_scope):
+    if not (completion.cache_key and query.cache_scope):
         return
     prompt = "".join(part.text for part in completion.prompt)
     answer = "".join(piece.text for piece in completion.pieces)

@@ -6,14 +6,13 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from websockets import CloseCode, ConnectionClosed
-from websockets.asyncio.server import ServerConnection, broadcast
+from aiohttp import WSCloseCode, WSMsgType, web
 
 from smol_lsp.server.playground.documents import Offered
 from smol_lsp.server.playground.guard import refusal
-from smol_lsp.server.playground.shared_worker import SharedWorker
 from smol_lsp.server.protocol.lsp import SmolServer
 from smol_lsp.server.settings.layers import SettingsLayer
+from smol_lsp.server.window import Shared
 
 _NOTHING_STORED = SettingsLayer("the playground", {"diskCache": False})
 
@@ -22,46 +21,53 @@ class Tabs:
     def __init__(self, flags: SettingsLayer, documents: Sequence[Offered]) -> None:
         self._layers = (flags, _NOTHING_STORED)
         self._documents = documents
-        self._worker = SharedWorker()
-        self._newest: ServerConnection | None = None
+        # It outlives each tab, so a reload neither loads the model again nor stops a download.
+        self.shared = Shared(may_clear_disk_cache=False)
+        self._newest: web.WebSocketResponse | None = None
         self._turn = asyncio.Lock()
 
-    async def serve(self, tab: ServerConnection) -> None:
+    async def serve(self, tab: web.WebSocketResponse) -> None:
         previous, self._newest = self._newest, tab
-        if previous:
-            await previous.close(reason="The playground is open in another tab.")
+        if previous is not None:
+            await previous.close(message=b"The playground is open in another tab.")
         async with self._turn:
-            server = SmolServer(self._layers, self._worker.lend)
-            server.protocol.set_writer(_Writer(tab), include_headers=False)
+            server, writer = SmolServer(self._layers, self.shared), _Writer(tab)
+            server.protocol.set_writer(writer, include_headers=False)
             try:
                 await server.protocol.answer(self._permitted_messages(tab))
             finally:
                 server.close()
+                writer.close()
 
-    async def _permitted_messages(self, tab: ServerConnection) -> AsyncIterator[Any]:
-        with suppress(ConnectionClosed):
-            async for frame in tab:
-                message = _parsed(frame)
-                if reason := refusal(message, self._documents):
-                    await tab.close(CloseCode.POLICY_VIOLATION, reason)
-                    return
-                yield message
+    async def _permitted_messages(self, tab: web.WebSocketResponse) -> AsyncIterator[Any]:
+        async for frame in tab:
+            message = _parsed(frame.data) if frame.type is WSMsgType.TEXT else None
+            if reason := refusal(message, self._documents):
+                await tab.close(code=WSCloseCode.POLICY_VIOLATION, message=reason.encode())
+                return
+            yield message
 
 
 class _Writer:
     """pygls's own sends binary frames, and raises in a task of its own once the tab has gone."""
 
-    def __init__(self, tab: ServerConnection) -> None:
-        self._tab = tab
+    def __init__(self, tab: web.WebSocketResponse) -> None:
+        self._unsent: asyncio.Queue[bytes] = asyncio.Queue()
+        self._sending = asyncio.ensure_future(self._send(tab))
 
     def write(self, data: bytes) -> None:
-        broadcast([self._tab], data.decode())
+        self._unsent.put_nowait(data)
 
     def close(self) -> None:
-        """The socket closes when `Tabs.serve` returns."""
+        self._sending.cancel()
+
+    async def _send(self, tab: web.WebSocketResponse) -> None:
+        with suppress(ConnectionError):
+            while True:
+                await tab.send_str((await self._unsent.get()).decode())
 
 
-def _parsed(frame: str | bytes) -> Any:
+def _parsed(frame: str) -> Any:
     try:
         return json.loads(frame)
     except (ValueError, RecursionError):

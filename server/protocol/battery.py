@@ -14,8 +14,11 @@ _LINUX_SUPPLIES = Path("/sys/class/power_supply")
 
 
 class Battery:
-    def __init__(self, on_change: Callable[[], None]) -> None:
-        self._on_change = on_change
+    """All windows share one, so that they change to the saver's model together."""
+
+    def __init__(self) -> None:
+        # They are called on any window's thread.
+        self.listeners: set[Callable[[], object]] = set()
         self.is_in_use = _is_discharging()
         self._checked_at = time.monotonic()
         self._checking: asyncio.Task[None] | None = None
@@ -30,7 +33,8 @@ class Battery:
         is_in_use = await asyncio.to_thread(_is_discharging)
         if is_in_use != self.is_in_use:
             self.is_in_use = is_in_use
-            self._on_change()
+            for listener in list(self.listeners):
+                listener()
 
 
 def _is_discharging() -> bool:

@@ -10,7 +10,7 @@ from pygls.lsp.server import LanguageServer
 
 from smol_lsp.server.protocol.status import Status
 from smol_lsp.server.settings.file import file_layer
-from smol_lsp.server.settings.layers import SettingsLayer, resolve, unwrapped
+from smol_lsp.server.settings.layers import SettingsLayer, Shell, resolve, unwrapped
 from smol_lsp.server.settings.schema import Settings
 
 _log = logging.getLogger(__name__)
@@ -30,11 +30,13 @@ class Configuration:
         self,
         server: LanguageServer,
         flags: Sequence[SettingsLayer],
+        shell: Shell,
         apply: Callable[[Settings | None], None],
         status: Status,
     ) -> None:
         """`apply` is given None while the settings are unknown."""
         self._server = server
+        self._shell = shell
         self._apply = apply
         self._status = status
         self._file = file_layer()
@@ -116,7 +118,7 @@ class Configuration:
     def _resolve(self) -> None:
         settings = None
         if self._editor is not None:
-            resolved = resolve([self._file, *self._startup, self._editor])
+            resolved = resolve([self._file, *self._startup, self._editor], self._shell)
             for warning in resolved.warnings:
                 _log.warning("%s", warning)
                 self._status.tell_once(warning)

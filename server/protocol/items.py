@@ -22,7 +22,7 @@ def inline_item(
 ) -> types.InlineCompletionItem | None:
     # Beside a pop-up, the range must be the pop-up's own.
     if place.selected or not client.replaces_closers:
-        suggestion = _short_of_closers(suggestion, query)
+        suggestion = short_of_closers(suggestion, query)
     if not suggestion.text:
         return None
     return types.InlineCompletionItem(
@@ -56,7 +56,7 @@ def menu_item(
         filter_text=text,
         preselect=True,
         # For JupyterLab, which reads no edit, and so leaves the closers where they are.
-        insert_text=new_text if is_indented else word + _short_of_closers(suggestion, query).text,
+        insert_text=new_text if is_indented else word + short_of_closers(suggestion, query).text,
         insert_text_format=types.InsertTextFormat.Snippet if is_snippet else types.InsertTextFormat.PlainText,
         insert_text_mode=types.InsertTextMode.AdjustIndentation if client.indents_items else types.InsertTextMode.AsIs,
         text_edit=types.TextEdit(
@@ -66,7 +66,7 @@ def menu_item(
     )
 
 
-def _short_of_closers(suggestion: Suggestion, query: Query) -> Suggestion:
+def short_of_closers(suggestion: Suggestion, query: Query) -> Suggestion:
     """The part that fits in front of the closers that it would take over."""
     if not suggestion.replaces:
         return suggestion

@@ -3,8 +3,7 @@
 import os
 import threading
 import time
-
-import psutil
+from contextlib import suppress
 
 _POLL_SECONDS = 0.5
 _GRACE_SECONDS = 1.5
@@ -12,14 +11,8 @@ _GRACE_SECONDS = 1.5
 
 def exit_with(process_id: int | None) -> None:
     """A killed editor's children can hold the server's input open, so its end is watched for too."""
-    if not process_id:
-        return
-    try:
-        editor = psutil.Process(process_id)
-    except (psutil.Error, ValueError):
-        # An editor in another container has an id that means nothing here.
-        return
-    threading.Thread(target=_watch, args=(editor,), name="smol-lifetime", daemon=True).start()
+    if process_id:
+        threading.Thread(target=_watch, args=(process_id,), name="smol-lifetime", daemon=True).start()
 
 
 def exit_soon() -> None:
@@ -27,14 +20,19 @@ def exit_soon() -> None:
     threading.Timer(_GRACE_SECONDS, os._exit, [1]).start()
 
 
-def _watch(editor: psutil.Process) -> None:
-    while _is_alive(editor):
-        time.sleep(_POLL_SECONDS)
-    os._exit(1)
+def _watch(process_id: int) -> None:
+    # Imported here, so that a relay's first message doesn't wait for it.
+    import psutil
 
-
-def _is_alive(process: psutil.Process) -> bool:
     try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error as error:
-        return isinstance(error, psutil.AccessDenied)
+        editor = psutil.Process(process_id)
+    except (psutil.Error, ValueError, TypeError):
+        # An editor in another container has an id that means nothing here.
+        return
+    with suppress(psutil.NoSuchProcess):
+        while editor.is_running():
+            with suppress(psutil.AccessDenied):
+                if editor.status() == psutil.STATUS_ZOMBIE:
+                    break
+            time.sleep(_POLL_SECONDS)
+    os._exit(1)

@@ -3,26 +3,21 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
-from pathlib import PurePath
 from typing import Any
 
 from cattrs import BaseValidationError
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from smol_lsp.inference.loading.lifecycle import ModelState
-from smol_lsp.inference.worker import Worker
 from smol_lsp.models.home import config_file
 from smol_lsp.server import reasons
+from smol_lsp.server.daemon.replay import DOCUMENT_TEXT
 from smol_lsp.server.documents.documents import Document, Place, path_of
-from smol_lsp.server.keystroke.completer import Completer, Outcome
-from smol_lsp.server.keystroke.next_edits import EditOutcome, NextEdits
-from smol_lsp.server.permission.disk import IGNORE_FILES
-from smol_lsp.server.permission.stored_answers import remove_excluded_answers
-from smol_lsp.server.protocol.battery import Battery
+from smol_lsp.server.http_api.handlers import HttpHandlers
+from smol_lsp.server.keystroke.completer import Outcome
+from smol_lsp.server.keystroke.next_edits import EditOutcome
 from smol_lsp.server.protocol.changes import apply_changes, offsets_of
 from smol_lsp.server.protocol.client_traits import ClientTraits, read_traits
 from smol_lsp.server.protocol.configuration import Configuration
@@ -30,47 +25,37 @@ from smol_lsp.server.protocol.explanation import Explanation
 from smol_lsp.server.protocol.file_watcher import FileWatcher
 from smol_lsp.server.protocol.inline_edits import INLINE_EDIT, InlineEditParams, diagnostics_in, inline_edit
 from smol_lsp.server.protocol.items import ACCEPTED, inline_item, menu_item
-from smol_lsp.server.protocol.lifetime import exit_with
 from smol_lsp.server.protocol.model_list import model_list
-from smol_lsp.server.protocol.rpc import StrictProtocol
+from smol_lsp.server.protocol.rpc import StrictProtocol, shared_converter
 from smol_lsp.server.protocol.status import Status
-from smol_lsp.server.settings.layers import SettingsLayer
+from smol_lsp.server.settings.layers import SettingsLayer, Shell
 from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.text_files import normalized
-from smol_lsp.server.workspace import Workspace
+from smol_lsp.server.window import Shared, Window
 
 _log = logging.getLogger(__name__)
-
-MakeWorker = Callable[[Callable[[ModelState], None]], Worker]
+_VERSION = version("smol-lsp")
 
 
 class SmolServer(LanguageServer):
     protocol: StrictProtocol
 
-    def __init__(self, flags: Sequence[SettingsLayer], make_worker: MakeWorker) -> None:
-        super().__init__("smol-lsp", version("smol-lsp"), protocol_cls=StrictProtocol)
-        loop = asyncio.get_running_loop()
-
-        def on_state(state: ModelState) -> None:
-            loop.call_soon_threadsafe(self._status.update, state)
-
-        self._workspace = Workspace()
-        self.documents = self._workspace.documents
+    def __init__(self, flags: Sequence[SettingsLayer], shared: Shared, shell: Shell | None = None) -> None:
+        super().__init__("smol-lsp", _VERSION, protocol_cls=StrictProtocol, converter_factory=shared_converter)
+        # Told the editor's process id, and each new value of the settings.
+        self.on_editor: Callable[[int | None], object] = bool
+        self.on_settings: Callable[[Settings], object] = bool
         self._client = ClientTraits()
         self._status = Status(self)
         self._watcher = FileWatcher(self)
-        self._worker = make_worker(on_state)
-        self._completer = Completer(self._workspace, self._worker, self._status.why_not_ready)
-        self._next_edits = NextEdits(
-            self._workspace, self._worker, self._status.why_not_ready, self._completer.expected_at
-        )
-        self._workspace.on_rules_changed = self._remove_excluded_answers
-        self._configuration = Configuration(self, flags, self._apply, self._status)
-        self._settings: Settings | None = None
-        self._battery = Battery(lambda: self._apply(self._settings))
+        self.window = Window(shared, self._status)
+        self._workspace = self.window.workspace
+        self._completer = self.window.completer
+        self._next_edits = self.window.next_edits
+        self.documents = self._workspace.documents
+        self._configuration = Configuration(self, flags, shell or Shell(), self._apply, self._status)
         self._last = Explanation(self._status, self._workspace)
-        self._loading: asyncio.Task[None] | None = None
-        self._starting = asyncio.Lock()
+        for_http = HttpHandlers(self.window, self._configuration.until_settled, self.protocol)
         self.protocol.on_lost_edit = self._lose
         handlers: dict[str, Callable[[Any], object]] = {
             types.INITIALIZE: self._initialize,
@@ -93,17 +78,19 @@ class SmolServer(LanguageServer):
             "smol/models": self._models,
             "smol/pieces": self._last.pieces,
             "smol/prompt": self._last.prompt,
+            DOCUMENT_TEXT: self._document_text,
+            **for_http.handlers,
         }
         for method, handler in handlers.items():
             self._on(method, handler)
         self._on(types.TEXT_DOCUMENT_INLINE_COMPLETION, self._inline_completion, types.InlineCompletionOptions())
-        self.protocol.fm.commands.update({"smol.reset": self._reset, ACCEPTED: self._accepted})
+        self.protocol.fm.commands.update({"smol.reset": lambda *_: self.window.reset(), ACCEPTED: self._accepted})
 
     def close(self) -> None:
-        """For a process that outlives its client. The worker keeps its model."""
+        """For a process that outlives its client."""
         self._configuration.close()
         self._status.close()
-        self._apply(None)
+        self.window.close()
 
     def report_server_error(self, error: Exception, source: Any) -> None:
         """No pop-up, and not the error's text, which could quote a document."""
@@ -118,9 +105,9 @@ class SmolServer(LanguageServer):
     def _initialize(self, params: types.InitializeParams) -> None:
         self.documents.encoding = types.PositionEncodingKind(self.workspace.position_encoding).value
         uris = [*(folder.uri for folder in params.workspace_folders or ()), self.workspace.root_uri]
-        self._workspace.folders = tuple(path_of(uri) for uri in uris if uri)
+        self._workspace.set_folders(tuple(path_of(uri) for uri in uris if uri))
         self._configuration.initialize(params.initialization_options)
-        exit_with(params.process_id)
+        self.on_editor(params.process_id)
         self._client = read_traits(params)
         self._completer.closes_pairs = self._client.closes_pairs
         self._completer.ghost_text.on_growth = self._grew if self._client.asks_on_growth else None
@@ -135,47 +122,17 @@ class SmolServer(LanguageServer):
     def _did_change_folders(self, params: types.DidChangeWorkspaceFoldersParams) -> None:
         removed = {path_of(folder.uri) for folder in params.event.removed}
         kept = (folder for folder in self._workspace.folders if folder not in removed)
-        self._workspace.folders = (*kept, *(path_of(folder.uri) for folder in params.event.added))
-        self._workspace.index.clear()
-        self._completer.idle_work.stop()
-        self._remove_excluded_answers()
-        self._load_if_needed()
+        self.window.set_folders((*kept, *(path_of(folder.uri) for folder in params.event.added)))
 
     def _configure(self, params: object) -> None:
         self._configuration.refresh(getattr(params, "settings", None))
 
     def _apply(self, settings: Settings | None) -> None:
-        self._settings = settings
-        if settings and settings.power == "auto" and self._battery.is_in_use:
-            settings = replace(settings, power="saver")
-        self._workspace.configure(settings)
-        self._completer.forget()
-        self._next_edits.stop()
-        if settings is None:
-            return
-        self._remove_excluded_answers()
-        if settings.indexes_workspace and self._workspace.folders:
+        if settings:
+            self.on_settings(settings)
+        self.window.apply(settings)
+        if settings and settings.indexes_workspace and self._workspace.folders:
             self._watcher.start()
-        self._worker.configure(settings.model_config(), settings.idle_unload_seconds)
-        if not settings.enabled:
-            self._worker.unload()
-        self._load_if_needed()
-
-    def _remove_excluded_answers(self) -> None:
-        if settings := self._settings:
-            self._worker.do_first(lambda: remove_excluded_answers(settings, self._workspace.folders))
-
-    def _load_if_needed(self) -> None:
-        self._loading = asyncio.ensure_future(self._load_for(list(self.documents.most_recent_first())))
-
-    async def _load_for(self, documents: Iterable[Document]) -> None:
-        """Loads the model if any of these may get suggestions."""
-        async with self._starting:
-            for document in documents:
-                if not await self._workspace.refusal(document, invoked=False):
-                    self._worker.start_loading()
-                    self._workspace.start_indexing(document)
-                    return
 
     async def _did_open(self, params: types.DidOpenTextDocumentParams) -> None:
         item = params.text_document
@@ -183,29 +140,22 @@ class SmolServer(LanguageServer):
         document = self.documents.open(item.uri, item.language_id, item.text)
         document.version = item.version
         await self._configuration.until_settled()
-        await self._load_for([document])
+        await self.window.load_for([document])
 
     def _did_change(self, params: types.DidChangeTextDocumentParams) -> None:
-        self._battery.check_if_due()
         if document := self.documents.get(params.text_document.uri):
             cursor = apply_changes(self.documents, document, params.content_changes)
             document.version = params.text_document.version
-            was_next_edit = self._next_edits.changed(document)
-            self._completer.changed(document, None if was_next_edit else cursor)
+            self.window.changed(document, cursor)
 
     async def _did_save(self, params: types.DidSaveTextDocumentParams) -> None:
         path = path_of(params.text_document.uri)
-        self._files_changed([path])
+        self.window.files_changed([path])
         if path.name == config_file().name:
             await self._configuration.read_file()
 
     def _did_change_files(self, params: types.DidChangeWatchedFilesParams) -> None:
-        self._files_changed([path_of(change.uri) for change in params.changes])
-
-    def _files_changed(self, paths: Sequence[PurePath]) -> None:
-        self._workspace.index.files_changed(paths)
-        if any(path.name in IGNORE_FILES for path in paths):
-            self._remove_excluded_answers()
+        self.window.files_changed([path_of(change.uri) for change in params.changes])
 
     def _did_close(self, params: types.DidCloseTextDocumentParams) -> None:
         self.documents.close(params.text_document.uri)
@@ -301,23 +251,16 @@ class SmolServer(LanguageServer):
 
     async def _idle(self, params: object) -> None:
         await self._configuration.until_settled()
-        await self._next_edits.until_idle()
-        # A document that was just opened may be about to start the index.
-        async with self._starting:
-            pass
-        await self._workspace.until_indexed()
-        await self._completer.idle_work.until_done()
+        await self.window.until_idle()
 
     async def _models(self, params: object) -> list[dict[str, object]]:
         await self._configuration.until_settled()
         return await asyncio.to_thread(model_list, self._status.settings, self._status.state.device)
 
-    def _reset(self, *arguments: object) -> None:
-        self._completer.forget()
-        self._next_edits.stop()
-        self._workspace.index.clear()
-        self._worker.reset()
-        self._load_if_needed()
+    def _document_text(self, params: object) -> str | None:
+        document = self.documents.get(self.protocol.structured(params, types.TextDocumentIdentifier).uri)
+        buffer = document.buffer if document else None
+        return None if buffer is None else buffer.text(0, len(buffer))
 
     def _accepted(self, *arguments: object) -> None:
         self._completer.accepted = next(iter(arguments), self._completer.accepted)

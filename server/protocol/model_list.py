@@ -3,16 +3,13 @@
 import psutil
 
 from smol_lsp.inference.runtime import cuda_driver
-from smol_lsp.inference.runtime.device import CPU, CUDA, DEVICES
+from smol_lsp.inference.runtime.device import CPU, CUDA, DEVICES, USABLE_MEMORY_SHARE
 from smol_lsp.models import catalog
 from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.terminal import size_text
 
 # With the scales, the 8-bit vocabulary of a 4-bit model, and the KV cache, which grows with the model.
 _BYTES_A_PARAMETER = {"float32": 4.3, "float16": 2.3, "int8": 1.3, "q4f16": 1.0, "int4": 0.9}
-_RUNTIME_BYTES = {CPU.name: 300e6, CUDA.name: 2200e6}
-# The editor and the screen need some too.
-_USABLE_SHARE = 0.8
 # Every catalog model is published in bfloat16.
 _DOWNLOADED_BYTES_A_PARAMETER = 2
 # Past this, a CPU takes several times as long as it does for the default model.
@@ -37,8 +34,8 @@ def _described(entry: catalog.Entry, device: str, precision: str, room: int) -> 
     sentences = [] if device == "endpoint" else [f"{download / 1e9:.1f} GB."]
     if room:
         precision = DEVICES[device].precisions[0] if precision == "auto" else precision
-        needed = entry.parameters * _BYTES_A_PARAMETER[precision] + _RUNTIME_BYTES[device]
-        fits, owner = needed <= room * _USABLE_SHARE, "this GPU" if device == CUDA.name else "this computer"
+        needed = entry.parameters * _BYTES_A_PARAMETER[precision] + DEVICES[device].runtime_bytes
+        fits, owner = needed <= room * USABLE_MEMORY_SHARE, "this GPU" if device == CUDA.name else "this computer"
         if not fits:
             sentences.append(f"Too large for {owner}: it needs {size_text(needed)} of {size_text(room)}.")
         elif device == CPU.name and entry.parameters > _LARGEST_QUICK_ON_A_CPU:

@@ -3,17 +3,19 @@
 import asyncio
 import contextvars
 import logging
-from collections.abc import AsyncIterable, Callable
+import threading
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable
 from contextlib import suppress
 from enum import Enum, EnumType
+from functools import cache
 from typing import Any, BinaryIO, TypeVar
 
 from cattrs import Converter
 from lsprotocol import converters, types
 from pygls.io_ import StdoutWriter
-from pygls.protocol import LanguageServerProtocol
+from pygls.protocol import LanguageServerProtocol, default_converter
 
-from smol_lsp.server.protocol.wire import Unreadable, messages_from
+from smol_lsp.server.protocol.wire import Frame, Unreadable, read_frames
 
 _log = logging.getLogger(__name__)
 _Params = TypeVar("_Params")
@@ -25,6 +27,14 @@ _REPLACED_BUILTINS = (
     types.TEXT_DOCUMENT_DID_CLOSE,
     types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS,
 )
+_MOST_QUEUED_MESSAGES = 64
+# If the loop is stuck writing to a client that doesn't read, this many more are taken, so that their end is seen.
+_MOST_WHILE_STUCK = 50_000
+_STUCK_SECONDS = 1
+_END_OF_INPUT = object()
+
+# A converter writes its code for each type at first use, which takes far longer than the rest of `initialize`.
+shared_converter = cache(default_converter)
 
 
 class StrictProtocol(LanguageServerProtocol):
@@ -39,7 +49,7 @@ class StrictProtocol(LanguageServerProtocol):
     async def serve(self, stdin: BinaryIO, stdout: BinaryIO, on_end_of_input: Callable[[], object] = object) -> int:
         """Runs until `exit` or the end of input, and gives the exit status. The callback is on another thread."""
         self.set_writer(StdoutWriter(stdout))
-        return await self.answer(messages_from(stdin, on_end_of_input))
+        return await self.answer(messages_from(read_frames(stdin), on_end_of_input))
 
     async def answer(self, messages: AsyncIterable[Any]) -> int:
         """The same for any transport, once its writer is set."""
@@ -129,6 +139,35 @@ class StrictProtocol(LanguageServerProtocol):
             future.add_done_callback(lambda _: self._request_futures.pop(msg_id, None))
 
 
+async def messages_from(frames: Iterable[Frame], on_end_of_input: Callable[[], object] = object) -> AsyncIterator[Any]:
+    """They are read and parsed on a thread of their own."""
+    loop = asyncio.get_running_loop()
+    room, is_over = threading.Semaphore(_MOST_QUEUED_MESSAGES), threading.Event()
+    queue: asyncio.Queue[Any] = asyncio.Queue()
+
+    def read() -> None:
+        overflow = 0
+        # The loop may have closed, in a process that outlives its client.
+        with suppress(RuntimeError):
+            try:
+                for frame in frames:
+                    overflow = 0 if room.acquire(timeout=0 if overflow else _STUCK_SECONDS) else overflow + 1
+                    while overflow > _MOST_WHILE_STUCK and not (is_over.is_set() or room.acquire(timeout=1)):
+                        pass
+                    loop.call_soon_threadsafe(queue.put_nowait, frame.parsed())
+            finally:
+                on_end_of_input()
+                loop.call_soon_threadsafe(queue.put_nowait, _END_OF_INPUT)
+
+    threading.Thread(target=read, name="smol-reader", daemon=True).start()
+    try:
+        while (message := await queue.get()) is not _END_OF_INPUT:
+            room.release()
+            yield message
+    finally:
+        is_over.set()
+
+
 def _response_error(error: object) -> types.ResponseError | None:
     if not error:
         return None
@@ -147,6 +186,7 @@ def _mend_capabilities(params: Any) -> None:
             text_document["inlineCompletion"] = {}
 
 
+@cache
 def _lenient_converter() -> Converter:
     """A client's capabilities may name values that are newer than lsprotocol. Those stay as they came."""
 

@@ -9,14 +9,13 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
-from smol_lsp.inference.loading.lifecycle import ModelState
+from smol_lsp.inference.loading.lifecycle import UNLOADED, ModelState
 from smol_lsp.inference.query import ModelConfig
 from smol_lsp.models.home import config_file
 from smol_lsp.server import reasons
 from smol_lsp.server.settings.schema import Settings
 
 STATUS = "smol/status"
-_UNLOADED = ModelState("idle", "The model loads when it is first needed.")
 _BUSY = ("downloading", "building", "loading")
 # Each stage's part of the one progress bar.
 _PERCENTAGES = {"downloading": (0, 70), "building": (70, 95), "loading": (95, 100)}
@@ -27,10 +26,12 @@ _MOST_SHORT_ANSWERS = 20
 class Status:
     def __init__(self, server: LanguageServer) -> None:
         self._server = server
-        self.state = _UNLOADED
+        self.state = UNLOADED
         self.settings = Settings()
         self.settings_error: str | None = None
         self.client_shows_errors = False
+        # Set at each new state, for whoever cleared it.
+        self.changed = asyncio.Event()
         self._sent: dict[str, str | None] = {}
         self._short_answers = 0
         self._context_note = ""
@@ -43,6 +44,7 @@ class Status:
             # Someone who goes back to a model that failed has asked for it anew.
             self._told.discard(self.state.message)
         self.settings = settings
+        self.changed.set()
         self.settings_error = " ".join([*errors, "Meanwhile, nothing is suggested."]) if errors else None
         self._send()
         if self.settings_error:
@@ -50,6 +52,7 @@ class Status:
 
     def update(self, state: ModelState) -> None:
         self.state = state
+        self.changed.set()
         self._short_answers, self._context_note = 0, ""
         self._send()
         self._show_progress(state)
@@ -84,7 +87,7 @@ class Status:
     def _send(self) -> None:
         state, enabled = self.state, self.settings.enabled
         if state.config and _model_of(state.config) != _model_of(self.settings.model_config()):
-            state = _UNLOADED
+            state = UNLOADED
         percent = "" if state.fraction is None else f", {state.fraction:.0%}"
         status = {
             "state": ("loading" if state.stage == "building" else state.stage) if enabled else "off",

@@ -1,17 +1,24 @@
 """Layers of raw values become resolved settings."""
 
 import difflib
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from smol_lsp.server.permission.exclude_patterns import problem_with
+from smol_lsp.models import catalog
+from smol_lsp.server.permission.exclude_patterns import problem_with, with_variables
 from smol_lsp.server.settings.schema import FIELDS, SCHEMA, Settings
 
 # These keep text private, so their defaults are no safe stand-in for a value that can't be understood.
 _GUARDS = ("exclude", "disabledLanguages", "enabled", "diskCache", "projectContext")
-_STRICTEST_FIRST: dict[str, tuple[object, ...]] = {"diskCache": (False,), "projectContext": ("none", "open")}
+_STRICTEST_FIRST: dict[str, tuple[object, ...]] = {
+    "diskCache": (False,),
+    "projectContext": ("none", "open"),
+    "sharedEngine": (False,),
+}
 _LEAST_LIKENESS = 0.75
 
 
@@ -28,6 +35,15 @@ class SettingsLayer:
         return f"{self.origin}, line {self.lines[name]}" if name in self.lines else self.origin
 
 
+@dataclass(frozen=True)
+class Shell:
+    """Where a window's server was started. The engine itself may have been started from anywhere."""
+
+    environment: Mapping[str, str] = field(default_factory=lambda: os.environ)
+    # Empty for this process's own.
+    folder: str = ""
+
+
 @dataclass
 class Resolved:
     settings: Settings = field(default_factory=Settings)
@@ -36,14 +52,19 @@ class Resolved:
     errors: list[str] = field(default_factory=list)
 
 
-def resolve(layers: Iterable[SettingsLayer]) -> Resolved:
+def resolve(layers: Iterable[SettingsLayer], shell: Shell | None = None) -> Resolved:
     """Lists add up, and the stricter value holds where a setting keeps text private. Otherwise a later layer wins."""
-    resolved = Resolved()
+    resolved, shell = Resolved(), shell or Shell()
     values: dict[str, Any] = {"exclude": (), "disabledLanguages": ()}
     for layer in layers:
         for name, value in _valid_values(layer, resolved).items():
             if name == "exclude":
-                value = (*values[name], value) if value else values[name]
+                patterns = tuple(each for pattern in value for each in with_variables(pattern, shell.environment))
+                value = (*values[name], patterns) if patterns else values[name]
+            elif name == "model" and not catalog.find(value):
+                # `os.path.exists` takes any name, where `Path.exists` can raise.
+                is_there = shell.folder and os.path.exists(Path(shell.folder, value))  # noqa: PTH110
+                value = str(Path(shell.folder, value)) if is_there else value
             elif name == "disabledLanguages":
                 value = (*values[name], *value)
             held = (each for each in _STRICTEST_FIRST.get(name, ()) if each in (value, values.get(name)))

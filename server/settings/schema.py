@@ -123,6 +123,9 @@ class Settings:
         minimum=0,
         maximum=1_000_000,
     )
+    shared_engine: bool = _setting(
+        True, "boolean", "Share one process, and so one copy of the model, with your other windows."
+    )
     endpoint: str = _setting(
         "", "string", "The URL of Ollama or an OpenAI-compatible completions server, in place of local inference."
     )
@@ -161,7 +164,6 @@ class Settings:
             precision,
             self.threads,
             self.context_tokens,
-            self.disk_cache,
             self.endpoint or None,
             self.budgets,
             self.endpoint_model or None,

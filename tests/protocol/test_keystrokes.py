@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 from smol_lsp.inference.completion.engine import Engine
+from smol_lsp.inference.jobs import Job, Priority
 from smol_lsp.inference.loading import loader
 from smol_lsp.inference.query import Completion, Piece
-from smol_lsp.inference.worker import Job, Priority, Worker
+from smol_lsp.inference.workers import Lease
 from smol_lsp.server.documents import excerpts
 from smol_lsp.server.keystroke import completer
 from support.editor import PATIENCE_SECONDS, folders, in_process
@@ -247,7 +248,7 @@ def test_a_request_interrupts_speculation_in_another_document(editor, model):
 def test_text_prefetched_under_old_settings_is_not_served(editor, model, monkeypatch):
     late = []
     monkeypatch.setattr(
-        Worker, "look_ahead", lambda self, query, on_progress: late.append(on_progress) or Job(Priority.IDLE, None)
+        Lease, "look_ahead", lambda self, query, on_progress: late.append(on_progress) or Job(Priority.IDLE, None)
     )
     model.script = "10\n"
     editor.start(SETTINGS).ready("total = ‸")

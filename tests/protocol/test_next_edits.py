@@ -8,7 +8,7 @@ import pytest
 from smol_lsp.inference.completion.planner import Planner
 from smol_lsp.inference.edits import finder
 from smol_lsp.inference.edits.acceptance_model import fitted_weights
-from smol_lsp.inference.worker import Priority
+from smol_lsp.inference.jobs import Priority
 from smol_lsp.server.history import history
 from smol_lsp.server.keystroke import next_edits
 from support.editor import PATIENCE_SECONDS, folders, in_process
@@ -372,7 +372,7 @@ def test_completion_keeps_its_cache_and_its_idle_work(tiny_model, monkeypatch):
         editor.ask()
         while not grown:
             editor.why()
-        loaded = editor.worker._lifecycle.engine.model
+        loaded = editor.worker.lifecycle.model
         before = [slot.tokens for slot in loaded.kv.slots]
         ask(editor)
         assert loaded.for_next_edits.kv.slots[0].tokens

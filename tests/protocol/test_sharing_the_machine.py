@@ -41,9 +41,9 @@ def supply(tmp_path, monkeypatch):
 
 def test_a_keyboards_battery_is_not_the_machines(supply):
     supply("hid-00:11:22:33:44:55-battery", type="Battery", status="Discharging", scope="Device")
-    assert not battery.Battery(None).is_in_use
+    assert not battery.Battery().is_in_use
     supply("macsmc-battery", type="Battery", status="Discharging", scope="System")
-    assert battery.Battery(None).is_in_use
+    assert battery.Battery().is_in_use
 
 
 @pytest.mark.parametrize(("state", "is_in_use"), [(None, False), (True, False), (False, True)])
@@ -52,7 +52,7 @@ def test_other_systems_say_themselves_whether_the_plug_is_in(monkeypatch, state,
     monkeypatch.setattr(
         psutil, "sensors_battery", lambda: None if state is None else SimpleNamespace(power_plugged=state)
     )
-    assert battery.Battery(None).is_in_use == is_in_use
+    assert battery.Battery().is_in_use == is_in_use
 
 
 @pytest.mark.parametrize(("power", "saving"), [("auto", [False, True]), ("full", [False]), ("saver", [True])])
@@ -67,13 +67,13 @@ def test_auto_saves_power_once_the_plug_is_pulled(tiny_model, monkeypatch, suppl
         editor.ask(invoked=True)
         ready = [each["message"] for each in editor.notifications("smol/status") if each["state"] == "ready"]
         assert ["saving power" in message for message in ready] == saving
-        session = editor.worker._lifecycle.engine.model.kv._session._session
+        session = editor.worker.lifecycle.model.kv._session._session
         spins = session.get_session_options().get_session_config_entry("session.intra_op.allow_spinning")
         assert spins == ("0" if saving[-1] else "1")
 
 
 async def _checked(server):
-    await server._battery._checking
+    await server.window._shared.battery._checking
 
 
 @pytest.mark.parametrize("saves_power", [False, True])

@@ -10,8 +10,8 @@ import tempfile
 import threading
 from contextlib import contextmanager, suppress
 
-from smol_lsp.inference.worker import Worker
 from smol_lsp.server.protocol.lsp import SmolServer
+from smol_lsp.server.window import Shared
 from support.scripted import CURSOR
 
 PATIENCE_SECONDS = 120
@@ -182,9 +182,16 @@ class Editor:
         self.why()
         return asyncio.run_coroutine_threadsafe(coroutine, self.loop).result(PATIENCE_SECONDS)
 
+    @property
+    def worker(self):
+        """In this process only."""
+        return self.server.window.lease.worker
+
     def until_idle(self):
         """In this process only: waits for the worker to finish its idle work."""
         self.why()
+        if self.worker is None:
+            return
         self.worker.do_first((chores_done := threading.Event()).set)
         assert chores_done.wait(PATIENCE_SECONDS)
         for job in list(self.worker._queue):
@@ -210,21 +217,19 @@ class Editor:
 
 
 @contextmanager
-def in_process(layers=()):
+def in_process(layers=(), shared=None):
     """The real server and worker on threads of this process, where a test can swap or break the model."""
     (server_in, to_server), (from_server, server_out) = os.pipe(), os.pipe()
     editor = Editor(os.fdopen(to_server, "wb"), os.fdopen(from_server, "rb"))
-
-    def make_worker(on_state):
-        editor.worker = Worker(on_state)
-        return editor.worker
+    own = Shared()
 
     async def serve():
         with os.fdopen(server_in, "rb") as stdin, os.fdopen(server_out, "wb") as stdout:
             editor.loop = asyncio.get_running_loop()
-            editor.server = SmolServer(layers, make_worker)
+            editor.server = SmolServer(layers, shared or own)
             await editor.server.protocol.serve(stdin, stdout)
-            await asyncio.to_thread(editor.worker.close)
+            editor.server.close()
+            await asyncio.to_thread(own.workers.close)
 
     thread = threading.Thread(target=lambda: asyncio.run(serve()), daemon=True)
     thread.start()

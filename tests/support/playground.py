@@ -6,7 +6,7 @@ import subprocess
 import threading
 from contextlib import contextmanager
 
-from smol_lsp.server.commands.playground import listen, start_serving
+from smol_lsp.server.loopback import listen, serving
 from smol_lsp.server.playground.documents import samples
 from smol_lsp.server.playground.site import Site
 from smol_lsp.server.playground.tabs import Tabs
@@ -40,15 +40,14 @@ def interrupt(process):
 def in_process(*files):
     """Gives the URL. Here a test can swap the model."""
     documents = [*files, *samples()]
-    listener = listen(0)
-    site = Site(listener.getsockname(), documents, Settings().model)
-    tabs = Tabs(SettingsLayer("the test", {}), documents)
+    listener, tabs = listen(0, ""), Tabs(SettingsLayer("the test", {}), documents)
+    site = Site(listener.getsockname(), documents, Settings().model, tabs)
     is_over = threading.Event()
 
     async def serve():
-        async with await start_serving(listener, site, tabs):
+        async with serving(site.application(), listener):
             await asyncio.to_thread(is_over.wait)
-        await asyncio.to_thread(tabs._worker.close)
+        await asyncio.to_thread(tabs.shared.workers.close)
 
     thread = threading.Thread(target=lambda: asyncio.run(serve()), daemon=True)
     thread.start()

@@ -72,6 +72,10 @@ class ScriptedModel:
     def for_next_edits(self):
         return self
 
+    @property
+    def for_chat(self):
+        return self
+
     def score(self, prompt, answer, cancel):
         self.scored.append(readable(prompt + answer))
         self.started.set()

@@ -3,11 +3,15 @@
 A block keeps its limit: it comes in parts, and grows to the same end.
 """
 
+import sys
 from dataclasses import replace
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[2]))
 
 from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.text.cursor import read_cursor
-from smol_lsp.server.cli import main
+from support.patched import run_patched
 
 _complete = Engine.complete
 
@@ -20,4 +24,4 @@ def _complete_unhurried(engine, query, *arguments, **options):
 
 if __name__ == "__main__":
     Engine.complete = _complete_unhurried
-    raise SystemExit(main())
+    raise SystemExit(run_patched())

@@ -1,0 +1,64 @@
+"""`smol-lsp --stdio`"""
+
+import os
+import sys
+import threading
+from multiprocessing.connection import Connection
+from typing import BinaryIO, NoReturn
+
+from smol_lsp.server.daemon.relay import Relay, greeting_for, join_engine
+from smol_lsp.server.daemon.replay import found_in
+from smol_lsp.server.protocol.lifetime import exit_soon, exit_with
+from smol_lsp.server.protocol.wire import read_frames
+from smol_lsp.server.settings.file import file_layer
+from smol_lsp.server.settings.layers import SettingsLayer, resolve
+
+
+def run(flags: SettingsLayer) -> NoReturn:
+    # Native libraries print to descriptor 1, so the protocol takes a copy and 1 becomes standard error.
+    output = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    greeting = greeting_for([flags])
+    if resolve([file_layer(), flags]).settings.shared_engine and (connection := join_engine(greeting)):
+        _relay(greeting, connection, output)
+    _run_alone(flags, output)
+
+
+def _relay(greeting: bytes, connection: Connection, output: BinaryIO) -> NoReturn:
+    def deliver(body: bytes) -> None:
+        try:
+            output.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
+            output.flush()
+        except OSError:
+            os._exit(1)
+
+    relay = Relay(greeting, connection, deliver, os._exit)
+    for frame in read_frames(sys.stdin.buffer):
+        relay.send(frame, message := frame.parsed())
+        if found_in(message, "method") == "initialize":
+            exit_with(found_in(message, "params", "processId"))
+    exit_soon()
+    relay.end_of_input()
+    while True:
+        threading.Event().wait()
+
+
+def _run_alone(flags: SettingsLayer, output: BinaryIO) -> NoReturn:
+    import asyncio
+
+    from smol_lsp.server.daemon.session import prepare_process
+    from smol_lsp.server.protocol.lsp import SmolServer
+    from smol_lsp.server.window import Shared
+
+    async def serve() -> NoReturn:
+        server = SmolServer([flags], Shared())
+        server.on_editor = exit_with
+        try:
+            status = await server.protocol.serve(sys.stdin.buffer, output, exit_soon)
+        except BrokenPipeError:
+            status = 1
+        # A normal exit would wait for native threads. All that is on disk is safe to stop in the middle.
+        os._exit(status)
+
+    prepare_process()
+    asyncio.run(serve())
