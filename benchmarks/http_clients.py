@@ -3,8 +3,8 @@
 python benchmarks/http_clients.py REPO... --since 2025-11-01 --characters 2400 [--peer URL PID] [--only WAY]
 
 The typist is that of `eval --commits`. With `--peer`, a running llama-server is asked in both ways too. Each client is
-modelled on its source, with its default settings and its own cache. Zed's window is taken by lines alone, though Zed starts
-from the enclosing syntax node.
+modelled on its source, with its default settings and its own cache. Zed's window is taken by lines alone, though Zed
+starts from the enclosing syntax node.
 """
 
 import argparse

@@ -19,6 +19,7 @@ from smol_lsp.server.measure.client import Client
 
 MIB = 2**20
 SOURCE = inspect.getsource(argparse)
+_NEW_FILE = "import os\n\nfor name in os.li"
 _WINDOWS = 4
 _TIMED_KEYS = 1500
 
@@ -54,6 +55,16 @@ def memory(windows: list[Window], on_gpu: bool) -> tuple[float, float]:
     return sum(each.memory_full_info().pss for each in processes) / MIB, gpu
 
 
+async def first_answer_in_a_new_file(settings: dict[str, object]) -> float:
+    started, client = time.perf_counter(), await Client().start(settings, is_shared=True)
+    client.open("untitled:new", "python", _NEW_FILE)
+    await client.until("ready")
+    assert await client.ask("untitled:new", len(_NEW_FILE))
+    seconds = time.perf_counter() - started
+    await client.close()
+    return seconds
+
+
 async def flood(window: Window) -> None:
     while True:
         window.client.ask(window.uri, window.cursor, invoked=True)
@@ -79,20 +90,11 @@ async def run(settings: dict[str, object]) -> None:
         print(f"In all {host:.0f} MiB" + f", and {gpu:.0f} on the GPU" * bool(gpu), flush=True)
     for number, window in enumerate(windows, 1):
         seconds, how = await window.type("q"), await window.client.request("smol/explain")
-        print(
-            f"Back in {number}: {1000 * seconds:.0f} ms, with {how['reusedTokens']} of {how['promptTokens']} tokens warm."
-        )
+        warm = f"{how['reusedTokens']} of {how['promptTokens']} tokens warm"
+        print(f"Back in window {number}: {1000 * seconds:.0f} ms, with {warm}.")
         await window.client.rest()
 
-    typist = windows[0]
-    for label, other in (("By itself", None), ("Beside a flood", windows[1])):
-        flooding, waits = asyncio.ensure_future(flood(other) if other else asyncio.sleep(0)), []
-        await asyncio.sleep(2)
-        for key in ("jxzk" if other else "wvyq") * 4:
-            waits.append(await typist.type(key))
-            await asyncio.sleep(0.15)
-        flooding.cancel()
-        print(f"{label}, a key that needs the model waits {1000 * mean(waits):.0f} ms.", flush=True)
+    print(f"In a new file, a further window answers in {await first_answer_in_a_new_file(settings):.2f} s.")
 
     # These keys need no model, so the relay's part is not lost in the noise. Taking turns shares the machine's moods.
     pair = [await Window(0).start(settings, is_shared) for is_shared in (True, False)]
@@ -110,6 +112,16 @@ async def run(settings: dict[str, object]) -> None:
     for name, average in (("median", median), ("mean", mean)):
         shared, alone = (1000 * average(timed[each]) for each in pair)
         print(f"A key that needs no model, {name}: {shared:.2f} ms through the engine, and {alone:.2f} ms alone.")
+
+    typist = windows[0]
+    for label, other in (("By itself", None), ("Beside a flood", windows[1])):
+        flooding, waits = asyncio.ensure_future(flood(other) if other else asyncio.sleep(0)), []
+        await asyncio.sleep(2)
+        for key in ("jxzk" if other else "wvyq") * 4:
+            waits.append(await typist.type(key))
+            await asyncio.sleep(0.15)
+        flooding.cancel()
+        print(f"{label}, a key that needs the model waits {1000 * mean(waits):.0f} ms.", flush=True)
     for window in (*windows, *pair):
         await window.client.close()
 

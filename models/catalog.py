@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
+import cattrs
+
 DEFAULT_MODEL = "granite-4.0-350m"
 
 
@@ -31,9 +33,6 @@ class Entry:
 
 @cache
 def entries() -> tuple[Entry, ...]:
-    # Imported late, as each editor window's relay imports this module and seldom needs the table.
-    import cattrs
-
     table = tomllib.loads(files("smol_lsp.models").joinpath("catalog.toml").read_text(encoding="utf-8"))
     return tuple(cattrs.structure({"name": name, **fields}, Entry) for name, fields in table.items())
 

@@ -1,18 +1,23 @@
 """All that is known of what earlier releases stored. The rest of the code knows only today's formats."""
 
 import json
+import logging
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from smol_lsp.models.bundle import GRAPH_FILE, GREEDY_GRAPH_FILE, MANIFEST_FILE, TOKENIZER_FILE, Shape, checksum_of
+from smol_lsp.models.errors import SmolError
 from smol_lsp.models.home import cache_folder, remove_folder
 
 
 def remove_old_caches() -> None:
     """They hold source text. An older server may write them again, so each start looks for them."""
     for name in ("snapshots-v1", "suggestions-v1"):
-        remove_folder(cache_folder() / "cache" / name)
+        try:
+            remove_folder(cache_folder() / "cache" / name)
+        except SmolError as error:
+            logging.getLogger(__name__).warning("%s", error)
 
 
 def upgraded_manifest(folder: Path, manifest: dict[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Callable, Sequence
 from datetime import date
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     )
     parser.add_argument("--stdio", action="store_true", help="run the language server")
     parser.add_argument("--verbose", action="store_true", help="log timings and faults, never source text")
-    parser.add_argument("--version", action=_PrintVersion, nargs=0, help="print it")
+    parser.add_argument("--version", action="version", version=f"smol-lsp {version('smol-lsp')}", help="print it")
     # Some clients pass this to every server.
     parser.add_argument("--clientProcessId", help=argparse.SUPPRESS)
     commands = parser.add_subparsers(dest="command", prog="smol-lsp", metavar="COMMAND ...", title="commands")
@@ -157,15 +158,6 @@ def _unlisted_flags() -> argparse.ArgumentParser:
             options = {"action": "append"}
         parser.add_argument(_flag(name), dest=name, help=argparse.SUPPRESS, **options)
     return parser
-
-
-class _PrintVersion(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        # Imported late, as it would take a fifth of a relay's start.
-        from importlib.metadata import version
-
-        print(f"smol-lsp {version('smol-lsp')}")
-        parser.exit()
 
 
 class _ListSettings(argparse.Action):

@@ -4,14 +4,10 @@ import importlib
 import logging
 import os
 import sys
-from argparse import Namespace
 from collections.abc import Sequence
+from typing import NoReturn
 
 from smol_lsp.models.errors import SmolError, describe
-from smol_lsp.models.migration import remove_old_caches
-from smol_lsp.server.arguments import parse
-from smol_lsp.server.settings.file import file_layer
-from smol_lsp.server.settings.layers import resolve
 
 _READING_SOURCE = ("complete", "playground", "serve", "eval", "bench")
 
@@ -21,7 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         try:
-            return _run(parse(argv))
+            return _run(sys.argv[1:] if argv is None else argv)
         finally:
             sys.stdout.flush()
     except BrokenPipeError:
@@ -30,19 +26,24 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
 
 
-def _run(arguments: Namespace) -> int:
-    start_logging(arguments.verbose)
-    try:
-        remove_old_caches()
-    except SmolError as error:
-        logging.getLogger(__name__).warning("%s", error)
+def _run(argv: Sequence[str]) -> int:
+    # Each editor window starts with this, and the parser's imports would double the time until it has joined.
+    if list(argv) == ["--stdio"]:
+        _run_stdio({}, verbose=False)
+
+    from smol_lsp.server.arguments import parse
+
+    arguments = parse(argv)
     if arguments.stdio:
-        from smol_lsp.server.commands import stdio
+        _run_stdio(arguments.settings_layer.values, arguments.verbose)
 
-        stdio.run(arguments.settings_layer)
-
+    from smol_lsp.models.migration import remove_old_caches
+    from smol_lsp.server.settings.file import file_layer
+    from smol_lsp.server.settings.layers import resolve
     from smol_lsp.server.terminal import err, printable
 
+    start_logging(arguments.verbose)
+    remove_old_caches()
     resolved = resolve([file_layer(), arguments.settings_layer])
     if resolved.errors and arguments.command in _READING_SOURCE:
         err.print(f"error: {printable(' '.join(resolved.errors))}")
@@ -61,6 +62,13 @@ def _run(arguments: Namespace) -> int:
     except KeyboardInterrupt:
         return 130
     return status
+
+
+def _run_stdio(flags: dict[str, object], verbose: bool) -> NoReturn:
+    from smol_lsp.server.commands import stdio
+
+    start_logging(verbose)
+    stdio.run(flags)
 
 
 def start_logging(verbose: bool) -> None:

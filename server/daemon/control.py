@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
@@ -24,10 +24,12 @@ _START_SECONDS = 15.0
 _RETRY_SECONDS = 0.05
 
 
-def join(greeting: bytes) -> Connection:
+def join(greeting: bytes, may_start: Callable[[], bool]) -> Connection | None:
     address, deadline = Address.ours(), time.monotonic() + _START_SECONDS
     is_first_try = True
     while (joined := address.connect(Tag.WINDOW + greeting)) is None:
+        if not may_start():
+            return None
         if time.monotonic() > deadline:
             raise SmolError(f"An engine holds {address.lock}, and doesn't listen. `smol-lsp stop` ends it.")
         # Another engine had the lock, so it is either starting or leaving.

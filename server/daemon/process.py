@@ -8,7 +8,6 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
 from importlib.metadata import version
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Connection, Listener, answer_challenge, deliver_challenge
@@ -38,6 +37,7 @@ class Daemon:
         self._changed = threading.Condition()
         self._connections = 0
         self._importing = threading.Lock()
+        self._shared: Shared | None = None
         self._sessions: list[Session] = []
         if sys.platform != "win32":
             Path(address.socket).unlink(missing_ok=True)
@@ -52,16 +52,6 @@ class Daemon:
             while self._changed.wait(None if self._connections else LINGER_SECONDS):
                 pass
             self._leave()
-
-    @cached_property
-    def _shared(self) -> "Shared":
-        """Imported once a window has joined, so that its relay isn't kept waiting."""
-        from smol_lsp.server.daemon.session import LogToWindows, prepare_process
-        from smol_lsp.server.window import Shared
-
-        prepare_process()
-        logging.getLogger().handlers = [LogToWindows(self._sessions)]
-        return Shared()
 
     def _accept(self) -> None:
         while True:
@@ -100,11 +90,15 @@ class Daemon:
                 self._changed.notify()
 
     def _serve(self, connection: Connection, greeting: bytes) -> None:
+        # Imported once a window has joined, so that its relay isn't kept waiting.
         with self._importing:
-            shared = self._shared
-        from smol_lsp.inference.free_memory import return_free_memory
-        from smol_lsp.server.daemon.session import Session
+            from smol_lsp.inference.free_memory import return_free_memory
+            from smol_lsp.server.daemon.session import LogToWindows, Session, prepare_process
+            from smol_lsp.server.window import Shared
 
+            logging.getLogger().handlers = [LogToWindows(self._sessions)]
+            shared = self._shared = self._shared or Shared()
+        prepare_process()
         session = Session(connection, greeting, can_run_alone=True)
         self._sessions.append(session)
         try:
@@ -115,7 +109,7 @@ class Daemon:
             return_free_memory()
 
     def _description(self) -> dict[str, object]:
-        models = self._shared.workers.loaded() if self._sessions or "_shared" in vars(self) else []
+        models = self._shared.workers.loaded() if self._shared else []
         return {"release": self._release, "windows": len(self._sessions), "models": models}
 
     def _stop(self) -> NoReturn:

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing import Pipe
@@ -17,9 +17,8 @@ from typing import Any
 from smol_lsp.models.errors import SmolError, describe
 from smol_lsp.server.daemon import control
 from smol_lsp.server.daemon.address import GONE, Tag
-from smol_lsp.server.daemon.replay import Replay, as_frame, found_in
+from smol_lsp.server.daemon.replay import Replay, as_frame, found_in, is_own_reply
 from smol_lsp.server.protocol.wire import Frame
-from smol_lsp.server.settings.layers import SettingsLayer
 
 _log = logging.getLogger(__name__)
 
@@ -30,6 +29,8 @@ _EMPTY_RESULTS: dict[str, object] = {
     "textDocument/copilotInlineEdit": {"edits": []},
     "shutdown": None,
 }
+_MOST_UNRECORDED_BYTES = 2**15
+_MOST_UNRECORDED = 256
 _REQUEST_FAILED = -32803
 # After these, an earlier request's answer would be for another text, or unwanted, or given twice.
 _OUTDATING = ("textDocument/didChange", "textDocument/didOpen", "textDocument/didClose", "$/cancelRequest")
@@ -47,21 +48,18 @@ class _Request:
     may_repeat: bool = True
 
 
-def greeting_for(layers: Sequence[SettingsLayer]) -> bytes:
+def greeting_for(layers: Mapping[str, object]) -> bytes:
+    """`layers` are settings, by where they come from."""
     folder = ""
     with suppress(OSError):
         folder = os.getcwd()  # noqa: PTH109  (JSON takes no Path)
-    told = {
-        "layers": [(each.origin, each.values) for each in layers],
-        "environment": dict(os.environ),
-        "folder": folder,
-    }
-    return json.dumps(told | {"logLevel": _log.getEffectiveLevel()}).encode()
+    told = {"layers": layers, "environment": dict(os.environ), "folder": folder, "logLevel": _log.getEffectiveLevel()}
+    return json.dumps(told).encode()
 
 
-def join_engine(greeting: bytes) -> Connection | None:
+def join_engine(greeting: bytes, may_start: Callable[[], bool] = lambda: True) -> Connection | None:
     try:
-        return control.join(greeting)
+        return control.join(greeting, may_start)
     except (SmolError, OSError) as error:
         _log.warning("Running alone, with a copy of the model for this window. %s", describe(error))
         return None
@@ -82,6 +80,9 @@ class Relay:
         self._sending = threading.Lock()
         self._delivering = threading.Lock()
         self._recording = threading.Lock()
+        # What went to the engine, and the bodies that came from it, in order.
+        self._unrecorded: deque[Frame | bytes] = deque()
+        self._sent_bytes = 0
         self._replay = Replay()
         self._unanswered: dict[int | str | None, _Request] = {}
         self._status: dict[str, Any] = {}
@@ -91,24 +92,21 @@ class Relay:
         self._connection: Connection | None = None
         self._attach(connection or self._serve_here())
 
-    def send(self, frame: Frame, message: Any) -> None:
-        """`message` is the frame, parsed."""
-        method = found_in(message, "method")
-        is_request = isinstance(method, str) and isinstance(message.get("id", ()), (int, str, type(None)))
+    def send(self, frame: Frame) -> None:
         with self._sending:
-            self._is_shut_down |= method == "shutdown"
-            self._has_ended |= method == "exit"
-            if is_request and self._connection is None and not self._is_shut_down:
-                self._reconnect()
-            if method in _OUTDATING:
-                self._outdate()
-            if is_request:
-                self._unanswered[message["id"]] = _Request(frame, message)
-            with self._recording:
-                follow_up = self._replay.record(frame, message)
-            if self._connection is None:
-                self._without_an_engine()
-            self._forward(*filter(None, (frame, follow_up)))
+            self._unrecorded.append(frame)
+            if self._connection:
+                self._forward(frame)
+            else:
+                self._record()
+                self._wake()
+            self._sent_bytes += len(frame.body)
+            if self._sent_bytes > _MOST_UNRECORDED_BYTES:
+                self._sent_bytes = 0
+                self._record()
+                with self._recording:
+                    requests = self._replay.requests_for_texts()
+                self._forward(*requests)
 
     def end_of_input(self) -> None:
         with self._sending:
@@ -118,6 +116,47 @@ class Relay:
                 return
             with suppress(*GONE):
                 self._connection.send_bytes(Tag.END_OF_INPUT)
+
+    def _record(self) -> None:
+        """In batches, as only a lost engine needs it, and a key is waiting for each message."""
+        with self._recording:
+            while self._unrecorded:
+                if isinstance(passed := self._unrecorded.popleft(), Frame):
+                    self._record_sent(passed, passed.parsed())
+                else:
+                    self._record_received(json.loads(passed))
+
+    def _record_sent(self, frame: Frame, message: Any) -> None:
+        method = found_in(message, "method")
+        self._is_shut_down |= method == "shutdown"
+        self._has_ended |= method == "exit"
+        if method in _OUTDATING:
+            self._outdate()
+        if isinstance(method, str) and isinstance(message.get("id", ()), (int, str, type(None))):
+            self._unanswered[message["id"]] = _Request(frame, message)
+        self._replay.record(frame, message)
+
+    def _record_received(self, message: dict[str, Any]) -> None:
+        method, params = message.get("method"), message.get("params", {})
+        if method is None:
+            self._replay.answered(message.get("id"), message.get("result"))
+            request = self._unanswered.pop(message.get("id"), None)
+            if request and request.message["method"] == "initialize" and "result" in message:
+                self._replay.initialized_by(request.message)
+        elif method == "smol/status":
+            self._status = params
+        elif method == "$/progress":
+            is_over = params["value"]["kind"] == "end"
+            (self._progress_tokens.discard if is_over else self._progress_tokens.add)(params["token"])
+        elif method == CHAT_TEXT:
+            self._outdate()
+
+    def _wake(self) -> None:
+        """After `smol-lsp stop`, only a request starts another engine."""
+        if self._unanswered and not (self._is_shut_down or self._has_ended):
+            self._reconnect()
+        else:
+            self._without_an_engine()
 
     def _forward(self, *frames: Frame) -> None:
         """If the engine has gone, the reader finds out."""
@@ -151,28 +190,16 @@ class Relay:
                 return
 
     def _received(self, body: bytes) -> None:
-        message = json.loads(body)
-        method, params = message.get("method"), message.get("params")
-        if method is None and self._replay.is_own(message.get("id")):
-            with self._recording:
-                self._replay.answered(message["id"], message.get("result"))
-            return
-        if method is None:
-            request = self._unanswered.pop(message.get("id"), None)
-            if request and request.message["method"] == "initialize" and "result" in message:
-                self._replay.initialized_by(request.message)
-        elif method == "smol/status":
-            self._status = params
-        elif method == "$/progress":
-            is_over = params["value"]["kind"] == "end"
-            (self._progress_tokens.discard if is_over else self._progress_tokens.add)(params["token"])
-        elif method == CHAT_TEXT:
-            self._outdate()
-        with self._delivering:
-            self._deliver(body)
+        self._unrecorded.append(body)
+        if not is_own_reply(body):
+            with self._delivering:
+                self._deliver(body)
+        if len(self._unrecorded) > _MOST_UNRECORDED:
+            self._record()
 
     def _lost(self, last_packet: bytes) -> None:
         self._connection = None
+        self._record()
         while self._progress_tokens:
             self._tell(
                 {"method": "$/progress", "params": {"token": self._progress_tokens.pop(), "value": {"kind": "end"}}}

@@ -32,13 +32,12 @@ class Replay:
         self._documents: dict[str, _Document] = {}
         self._numbers = count()
         # For each request for a text: its document, and the changes that the answer will stand for.
-        self._asked: dict[str, tuple[_Document, list[Frame]]] = {}
+        self._asked: dict[object, tuple[_Document, list[Frame]]] = {}
 
-    def record(self, frame: Frame, message: Any) -> Frame | None:
-        """May give a request to send after it."""
-        if isinstance(message, Unreadable):
+    def record(self, frame: Frame, message: Any) -> None:
+        if isinstance(message, Unreadable) and isinstance(message.uri, str):
             # A new engine must know too that this document's text is unknown.
-            return self._changed(message.uri, frame) if isinstance(message.uri, str) else None
+            self._changed(message.uri, frame)
         method, uri = found_in(message, "method"), found_in(message, "params", "textDocument", "uri")
         if method in ("initialized", "workspace/didChangeConfiguration"):
             # An event with no settings in it leaves those of the last that had some.
@@ -48,20 +47,26 @@ class Replay:
         elif method == "workspace/didChangeWorkspaceFolders":
             self._set_up[next(self._numbers)] = frame
         elif method == "textDocument/didChange" and isinstance(uri, str):
-            return self._changed(uri, frame, found_in(message, "params", "contentChanges"))
+            self._changed(uri, frame, found_in(message, "params", "contentChanges"))
         elif method in ("textDocument/didOpen", "textDocument/didClose") and isinstance(uri, str):
             self._documents.pop(uri, None)
             if method == "textDocument/didOpen":
                 self._documents[uri] = _Document(frame)
-        return None
 
     def initialized_by(self, request: dict[str, Any]) -> None:
         self._initialize = request
 
-    def is_own(self, request_id: object) -> bool:
-        return isinstance(request_id, str) and request_id.startswith(_OWN_ID)
+    def requests_for_texts(self) -> list[Frame]:
+        """Each must be sent next, as its answer stands for the changes recorded so far."""
+        requests = []
+        for uri, document in self._documents.items():
+            if document.changed_bytes > max(_MOST_CHANGED_BYTES, len(document.opening.body)):
+                request_id, document.changed_bytes = f"{_OWN_ID}{next(self._numbers)}", 0
+                self._asked[request_id] = document, list(document.changes)
+                requests.append(as_frame({"id": request_id, "method": DOCUMENT_TEXT, "params": {"uri": uri}}))
+        return requests
 
-    def answered(self, request_id: str, text: object) -> None:
+    def answered(self, request_id: object, text: object) -> None:
         document, changes = self._asked.pop(request_id, (None, []))
         is_still_there = document and len(document.changes) >= len(changes) > 0 and document.changes[0] is changes[0]
         if document and is_still_there and isinstance(text, str):
@@ -83,19 +88,18 @@ class Replay:
         for document in self._documents.values():
             yield from (document.opening, *document.changes)
 
-    def _changed(self, uri: str, frame: Frame, changes: object = None) -> Frame | None:
+    def _changed(self, uri: str, frame: Frame, changes: object = None) -> None:
         if (document := self._documents.get(uri)) is None:
-            return None
+            return
         if isinstance(changes, list) and any(isinstance(each, dict) and each.keys() == {"text"} for each in changes):
             document.changes, document.changed_bytes = [frame], 0
-            return None
-        document.changes.append(frame)
-        document.changed_bytes += len(frame.body)
-        if document.changed_bytes <= max(_MOST_CHANGED_BYTES, len(document.opening.body)):
-            return None
-        request_id, document.changed_bytes = f"{_OWN_ID}{next(self._numbers)}", 0
-        self._asked[request_id] = document, list(document.changes)
-        return as_frame({"id": request_id, "method": DOCUMENT_TEXT, "params": {"uri": uri}})
+        else:
+            document.changes.append(frame)
+            document.changed_bytes += len(frame.body)
+
+
+def is_own_reply(body: bytes) -> bool:
+    return _OWN_ID.encode() in body and str(json.loads(body).get("id")).startswith(_OWN_ID)
 
 
 def as_frame(message: dict[str, Any]) -> Frame:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from multiprocessing.connection import Connection
 
+from smol_lsp.models.migration import remove_old_caches
 from smol_lsp.server.daemon.address import GONE, Tag
 from smol_lsp.server.protocol.lsp import SmolServer
 from smol_lsp.server.protocol.rpc import messages_from
@@ -27,12 +28,13 @@ _current: ContextVar["Session | None"] = ContextVar("session", default=None)
 
 def prepare_process() -> None:
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
+    remove_old_caches()
 
 
 class Session:
     def __init__(self, connection: Connection, greeting: bytes, can_run_alone: bool) -> None:
         told = json.loads(greeting)
-        self._layers = [SettingsLayer(*each) for each in told["layers"]]
+        self._layers = [SettingsLayer(*each) for each in told["layers"].items()]
         self._shell = Shell(told["environment"], told["folder"])
         self._log_level: int = told["logLevel"]
         self._connection = connection

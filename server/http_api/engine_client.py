@@ -13,14 +13,12 @@ from smol_lsp.server.http_api.requests import RefusedError
 from smol_lsp.server.settings.layers import SettingsLayer
 
 # A request names no file, so one text must not learn from another. Nor does it say who asked, or what was edited.
-_FOR_HTTP = SettingsLayer(
-    "the HTTP front", {"projectContext": "none", "diskCache": False, "nextEdits": False, "trigger": "auto"}
-)
+_FOR_HTTP = {"projectContext": "none", "diskCache": False, "nextEdits": False, "trigger": "auto"}
 
 
 class EngineClient:
     def __init__(self, flags: SettingsLayer, is_shared: bool, on_status: Callable[[dict[str, Any]], object]) -> None:
-        loop, greeting = asyncio.get_running_loop(), greeting_for([flags, _FOR_HTTP])
+        loop, greeting = asyncio.get_running_loop(), greeting_for({flags.origin: flags.values, "HTTP": _FOR_HTTP})
         self.status: dict[str, Any] = {}
         self.has_ended = asyncio.Event()
         self._on_status = on_status
@@ -65,7 +63,7 @@ class EngineClient:
         self._sender.submit(self._relay.end_of_input)
 
     def _send(self, message: dict[str, Any]) -> None:
-        self._sender.submit(self._relay.send, as_frame(message), {"jsonrpc": "2.0", **message})
+        self._sender.submit(self._relay.send, as_frame(message))
 
     def _received(self, message: dict[str, Any]) -> None:
         method, params = message.get("method"), message.get("params", {})

@@ -46,7 +46,7 @@ class Client(JsonRPCClient):
 
         By default it runs alone, so that it neither disturbs the user's windows nor finds their caches warm.
         """
-        stdio = ("smol_lsp.server", "--stdio", "--shared-engine" if is_shared else "--no-shared-engine")
+        stdio = ("smol_lsp.server", "--stdio", *["--no-shared-engine"] * (not is_shared))
         program = ("smol_lsp.server.measure.ablation", *without) if without else stdio
         await self.start_io(sys.executable, "-m", *program)
         assert self._server and self._server.stderr
