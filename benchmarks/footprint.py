@@ -81,11 +81,6 @@ async def memory(settings: dict[str, object]) -> None:
     say("serving, peak resident", int(peak.split()[1]) / 1024, "MiB")
     if on_gpu := settings["device"] == "cuda":
         say("serving, GPU memory", gpu_mib(), "MiB")
-    else:
-        second, other, _ = await started(settings)
-        await work(second, other)
-        say("a second active server, private", other.memory_full_info().uss / MIB, "MiB")
-        await second.close()
     process.cpu_percent()
     await asyncio.sleep(10)
     say("idle CPU over 10 s", process.cpu_percent(), "%")

@@ -164,13 +164,15 @@ async def our_front(context_tokens: int) -> AsyncIterator[tuple[str, psutil.Proc
 
 @asynccontextmanager
 async def editor_for(way: str, arguments: argparse.Namespace, folder: Path) -> AsyncIterator[Client]:
-    name, _, server = way.partition(", ")
+    name, _, variant = way.partition(", ")
     kind = Zed if name == "Zed" else LlamaVim
     if name == "LSP":
         settings = replace(Settings(), project_context="open", context_tokens=arguments.context_tokens)
+        # As over HTTP, it then knows no other file and no edit.
+        settings = replace(settings, project_context="none", next_edits=False) if variant else settings
         async with ready_client(settings, (), folder) as client:
             yield client
-    elif server:
+    elif variant:
         yield kind(arguments.peer[0], psutil.Process(int(arguments.peer[1])))
     else:
         async with our_front(arguments.context_tokens) as (url, engine):
@@ -206,7 +208,13 @@ def main() -> None:
     share = -(-arguments.characters // len(arguments.repositories))
     repositories = map(Repository, arguments.repositories)
     chosen = [(each, list(choose_changes(each, arguments.since, share, 0, lambda _: True))) for each in repositories]
-    ways = ["LSP", "llama.vim", "Zed", *["llama.vim, llama-server", "Zed, llama-server"] * bool(arguments.peer)]
+    ways = [
+        "LSP",
+        "LSP, one file",
+        "llama.vim",
+        "Zed",
+        *["llama.vim, llama-server", "Zed, llama-server"] * bool(arguments.peer),
+    ]
     for way in arguments.only or ways:
         asyncio.run(run(chosen, way, arguments))
 

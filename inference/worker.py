@@ -47,6 +47,7 @@ class Worker:
                     self.unload()
                 else:
                     user.on_state(replace(self._state, warning=None))
+                    self.do_first(self._reload_if_outdated)
             self._lock.notify()
 
     def remove(self, user: User) -> None:
@@ -163,6 +164,10 @@ class Worker:
                     # The load failed. Without this, each waiting request would start another one.
                     for job in self._queue:
                         job.is_invoked = False
+
+    def _reload_if_outdated(self) -> None:
+        if self.lifecycle.is_outdated():
+            self._reload()
 
     def _reload(self) -> None:
         with self._lock:

@@ -36,7 +36,11 @@ def remove_folder(folder: Path) -> None:
         pass
     except OSError as error:
         is_in_use = sys.platform == "win32" and isinstance(error, PermissionError)
-        fix = "Close the editors that run smol-lsp, and try again." if is_in_use else "Check its permissions."
+        fix = (
+            "Close the editors that run smol-lsp, run `smol-lsp stop`, and try again."
+            if is_in_use
+            else "Check its permissions."
+        )
         raise SmolError(
             f"Could not remove {folder}: {'it is in use' if is_in_use else error.strerror}. {fix}"
         ) from error

@@ -25,17 +25,19 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "smol-lsp",
         **_style(
-            "(--stdio | COMMAND) [FLAGS]",
+            "(--stdio | --version | COMMAND) [FLAGS]",
             "Private, instant ghost-text completion from a small local model.",
             "complete main.py:12",
         ),
     )
     parser.add_argument("--stdio", action="store_true", help="run the language server")
     parser.add_argument("--verbose", action="store_true", help="log timings and faults, never source text")
-    parser.add_argument("--version", action="version", version=f"smol-lsp {version('smol-lsp')}", help="print it")
+    parser.add_argument(
+        "--version", action="version", version=f"smol-lsp {version('smol-lsp')}", help=argparse.SUPPRESS
+    )
     # Some clients pass this to every server.
     parser.add_argument("--clientProcessId", help=argparse.SUPPRESS)
-    commands = parser.add_subparsers(dest="command", prog="smol-lsp", metavar="COMMAND ...", title="commands")
+    commands = parser.add_subparsers(dest="command", prog="smol-lsp", metavar="COMMAND [...]", title="commands")
 
     def command(name: str, usage: str, summary: str, example: str, module: str = "") -> _AddArgument:
         style = _style(f"{usage} [FLAGS]".lstrip(), summary, f"{name} {example}".rstrip())

@@ -5,6 +5,7 @@ import logging
 import time
 import traceback
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
@@ -12,9 +13,11 @@ from smol_lsp.inference.cancel import CancelFlag, CancelledError
 from smol_lsp.inference.free_memory import return_free_memory
 from smol_lsp.inference.query import ModelConfig
 from smol_lsp.inference.runtime.device import MakeRoom
+from smol_lsp.models import store
 from smol_lsp.models.bundle import Bundle
-from smol_lsp.models.errors import DeviceError, UnavailableError, describe
+from smol_lsp.models.errors import DeviceError, SmolError, UnavailableError, describe
 from smol_lsp.models.progress import Progress
+from smol_lsp.models.sources.locate import locate
 
 if TYPE_CHECKING:
     from smol_lsp.inference.completion.engine import Engine
@@ -51,6 +54,7 @@ class Lifecycle:
         self.model: Model | None = None
         # One for each window, as an engine remembers frames and parses of the text that it was given.
         self._engines: dict[object, Engine] = {}
+        self._bundle: Bundle | None = None
         self._config = config
         self._on_state = on_state
         self._make_room = make_room
@@ -70,6 +74,15 @@ class Lifecycle:
     def forget(self, window: object) -> None:
         if engine := self._engines.pop(window, None):
             engine.close()
+
+    def is_outdated(self) -> bool:
+        """Whether the model's files have changed since it was loaded, or its bundle was built again or removed."""
+        if self.model is None or self._bundle is None:
+            return False
+        with suppress(SmolError, OSError):
+            stored = store.bundles_in(store.home_of(locate(self._config.model)))
+            return all(each.identity != self._bundle.identity for each in stored)
+        return True
 
     def may_retry(self) -> bool:
         return time.monotonic() >= self._retry_at
@@ -101,7 +114,7 @@ class Lifecycle:
             _log.error("%s", describe(error))
             self._pause(describe(error))
             return None
-        self.model = loaded.model
+        self.model, self._bundle = loaded.model, loaded.bundle
         _collect_garbage()
         message = self._note + loaded.explanation
         warning = _new_warning(loaded)

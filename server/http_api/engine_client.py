@@ -20,6 +20,7 @@ class EngineClient:
     def __init__(self, flags: SettingsLayer, is_shared: bool, on_status: Callable[[dict[str, Any]], object]) -> None:
         loop, greeting = asyncio.get_running_loop(), greeting_for({flags.origin: flags.values, "HTTP": _FOR_HTTP})
         self.status: dict[str, Any] = {}
+        self.has_been_ready = False
         self.has_ended = asyncio.Event()
         self._on_status = on_status
         self._numbers = count()
@@ -69,6 +70,7 @@ class EngineClient:
         method, params = message.get("method"), message.get("params", {})
         if method == "smol/status":
             self.status = params
+            self.has_been_ready |= params["state"] == "ready"
             self._on_status(params)
         elif method == CHAT_TEXT and (queue := self._waiting.get(params["number"])):
             queue.put_nowait(params["text"])

@@ -58,14 +58,14 @@ class HttpHandlers:
         self.handlers = {"smol/load": self._load, "smol/infill": self._infill, "smol/chat": self._chat}
 
     async def _load(self, params: object) -> dict[str, Any]:
-        """It waits for a load, which takes seconds, but not for a download."""
+        """It waits for a build and a load, which take seconds, but not for a download."""
         await self._until_configured()
         status = self._window.status
         while (settings := self._window.workspace.settings) and settings.enabled and status.state.stage != "ready":
             self._window.lease.start_loading()
             if status.state.stage == "error":
                 return _refused(_UNAVAILABLE, status.state.message)
-            if status.state.stage not in ("idle", "loading"):
+            if status.state.stage == "downloading":
                 return _refused(_UNAVAILABLE, f"{reasons.LOADING.message} Now: {status.state.message.rstrip('.')}.")
             status.changed.clear()
             await status.changed.wait()
@@ -80,10 +80,10 @@ class HttpHandlers:
         settings = self._window.status.settings
         related = "\n".join(await asyncio.to_thread(list, _permitted(asked.chunks, settings))) if asked.chunks else ""
         before, after, related = map(normalized, (asked.before, asked.after, related))
+        self._drop_unused()
         place, was_accepted = self._held.place_in(before, after, asked.language, related)
         place.most_tokens = asked.max_tokens
         completer.accepted = accept_mark(before) if was_accepted else completer.accepted
-        self._drop_unused_later()
         outcome = await completer.complete(place)
         if outcome.reason.code == "error":
             return _refused(_UNAVAILABLE, outcome.reason.message)
@@ -119,7 +119,8 @@ class HttpHandlers:
             return _refused(_UNAVAILABLE, "The model failed, or was unloaded, in the middle of this answer. Ask again.")
         return _refused(_BAD_REQUEST, result.refusal) if result.refusal else asdict(result)
 
-    def _drop_unused_later(self) -> None:
+    def _drop_unused(self) -> None:
+        """Now, and again once no request has come for long enough."""
         self._held.drop_unused()
         if self._expiry:
             self._expiry.cancel()

@@ -85,8 +85,11 @@ class Api:
     async def _health(self, request: web.Request) -> web.Response:
         """A model that was unloaded while idle comes back for the next request, so that is healthy too."""
         status = self._engine.status
-        if status.get("state") not in ("ready", "idle"):
-            raise RefusedError(status.get("message") or "The model is still loading.", 503)
+        state = status.get("state", "idle")
+        if state == "idle" and not self._engine.has_been_ready:
+            raise RefusedError("The model is still loading.", 503)
+        if state not in ("ready", "idle"):
+            raise RefusedError(status["message"], 503)
         return _reply({"status": "ok"})
 
     async def _models(self, request: web.Request) -> web.Response:

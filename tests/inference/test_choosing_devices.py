@@ -23,6 +23,7 @@ from smol_lsp.models import store
 from smol_lsp.models.build import formats
 from smol_lsp.models.errors import DoesNotFitError, describe
 from smol_lsp.models.sources.locate import locate
+from smol_lsp.server.cli import main
 from support.editor import in_process, spawned
 
 # The listed adapter looks like a GPU, as on a laptop, and Vulkan then gives the software renderer.
@@ -68,6 +69,7 @@ def test_with_a_software_vulkan_driver_auto_ends_on_the_cpu(tiny_model, model_ho
         assert "timed against the CPU" in editor.start().ready("x = ‸").wait_state("ready")["message"]
         written = lambda: "".join(path.read_text() for path in store.cache_folder().glob("findings/*"))  # noqa: E731
         until(written, lambda text: '"cpu": {"' in text and "hung" not in text)
+    main(["stop"])
     with spawned("--model", tiny_model, env=environment) as editor:
         status = editor.start().ready("x = ‸").wait_state("ready")
         assert status["device"] == "cpu" and "no float16" in status["message"]

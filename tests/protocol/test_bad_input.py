@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 
 import pytest
 from hypothesis import given, settings
@@ -10,7 +9,7 @@ from hypothesis import strategies as st
 
 from smol_lsp.server.documents import documents
 from smol_lsp.server.protocol import wire
-from support.editor import in_process, spawned
+from support.editor import in_process, patched, spawned
 
 PARSE, INVALID, NO_METHOD, PARAMS, NOT_INITIALIZED = -32700, -32600, -32601, -32602, -32002
 
@@ -132,18 +131,21 @@ def test_the_servers_text_always_equals_the_editors(encoding):
         check()
 
 
-def test_native_output_never_reaches_the_protocol(tiny_model):
-    noisy = (
-        "import os, sys; from smol_lsp.inference.loading import lifecycle as l; from smol_lsp.server.cli import main;"
-        "l.return_free_memory = lambda: (os.write(1, b'native noise'), print('python noise', flush=True)); main()"
+@pytest.mark.parametrize("is_shared", [True, False])
+def test_native_output_never_reaches_the_protocol(tiny_model, is_shared):
+    noisy = patched(
+        "import os; from smol_lsp.inference.loading import lifecycle as l;"
+        "l.return_free_memory = lambda: (os.write(1, b'native noise'), print('python noise', flush=True))"
     )
-    with spawned("--verbose", command=[sys.executable, "-c", noisy], stderr=subprocess.PIPE) as editor:
+    sharing = "--shared-engine" if is_shared else "--no-shared-engine"
+    with spawned("--verbose", sharing, command=noisy, stderr=subprocess.PIPE) as editor:
         editor.start({"model": tiny_model}).open("canary_total = ‸")
         assert editor.ask(invoked=True)
         editor.notify("textDocument/didChange", {"contentChanges": [{"text": ["canary"]}]})
         editor.why()
     log = editor.process.stderr.read()
-    assert b"native noise" in log and b"python noise" in log and b"canary" not in log
+    assert (b"native noise" in log and b"python noise" in log) != is_shared
+    assert b"invalid params" in log and b"canary" not in log
 
 
 def test_a_client_that_skips_initialized_still_gets_replies(editor, model):

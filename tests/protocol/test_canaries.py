@@ -9,6 +9,8 @@ import random
 import re
 import threading
 from collections import Counter, defaultdict
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from itertools import chain, count
 from types import FunctionType, ModuleType
 
@@ -19,7 +21,8 @@ from smol_lsp.inference.runtime.speed import Speed
 from smol_lsp.server.history import history
 from smol_lsp.server.index import index
 from smol_lsp.server.keystroke import completer
-from support.editor import PATIENCE_SECONDS
+from smol_lsp.server.window import Shared
+from support.editor import PATIENCE_SECONDS, in_process
 from support.scripted import ScriptedModel, evidence_text, readable
 from support.stored import stored_texts, text_on_disk
 
@@ -47,6 +50,7 @@ STEPS = {
     "configure": 2,
     "save_the_settings_file": 1,
     "write_an_ignore_file": 5,
+    "switch_window": 6,
 }
 
 
@@ -98,19 +102,37 @@ class EchoingModel(ScriptedModel):
         self.held = ()
 
 
+@dataclass(eq=False)
+class Window:
+    editor: object
+    exclude: dict
+    opened: dict = field(default_factory=dict)
+    roots: set = field(default_factory=set)
+    next_edits: bool = True
+    last: str | None = None
+    # The canaries that each open file has lost, which the diff in a changed line may show.
+    deleted: dict = field(default_factory=lambda: defaultdict(set))
+
+
 class Session:
-    def __init__(self, editor, model, folder, home, rng):
-        self.editor, self.model, self.folder, self.home, self.rng = editor, model, folder, home, rng
+    """It acts in one window at a time. They open the same files, each with its own unsaved text and its own rules."""
+
+    def __init__(self, editors, model, folder, home, rng):
+        self.model, self.folder, self.home, self.rng = model, folder, home, rng
         self.numbers, self.seen = count(), Counter()
-        self.opened, self.stored, self.ignore_files, self.roots = {}, {}, {}, set()
-        self.exclude, self.is_broken, self.next_edits = {"start": self.some_patterns()}, False, True
-        # The canaries that stand in a password's line, and the files that each canary was stored from.
+        self.stored, self.ignore_files, self.excluded_by_file, self.is_broken = {}, {}, [], False
+        # The canaries that stand in a password's line, and the window and the file that each was stored from.
         self.secrets, self.stored_from = set(), defaultdict(set)
         # Whether an ignore file has changed, with no word to the server.
         self.is_unannounced = False
-        self.last = None
-        # The canaries that each open file has lost, which the diff in a changed line may show.
-        self.deleted = defaultdict(set)
+        self.windows = [Window(editor, {"start": self.some_patterns()}) for editor in editors]
+        self.window = self.windows[0]
+
+    def __getattr__(self, name):
+        return getattr(self.window, name)
+
+    def switch_window(self):
+        self.window = self.rng.choice(self.windows)
 
     def start(self):
         for folder in (*GIT_FOLDERS, "two/.git"):
@@ -123,11 +145,13 @@ class Session:
             (self.folder / name).parent.mkdir(exist_ok=True)
             (self.folder / name).write_text(canary)
         (self.folder / LINK).symlink_to(self.folder / TARGET)
-        self.editor.start({"exclude": self.exclude["start"], "minConfidence": 0, "maxTokens": 400})
-        self.editor.ready("‸", uri="untitled:start", language="lua")
-        self.toggle_root("one")
-        for _ in range(5):
-            self.open()
+        for window in self.windows:
+            self.window = window
+            self.editor.start({"exclude": self.exclude["start"], "minConfidence": 0, "maxTokens": 400})
+            self.editor.ready("‸", uri="untitled:start", language="lua")
+            self.toggle_root("one")
+            for _ in range(5):
+                self.open()
 
     def new_canary(self):
         canary = f"canary{next(self.numbers)}z"
@@ -213,20 +237,21 @@ class Session:
     def toggle_root(self, root=None):
         root = root or self.rng.choice(["one", "two", "one/src"])
         self.editor.change_folders(**{"removed" if root in self.roots else "added": [self.folder / root]})
-        self.roots ^= {root}
+        self.window.roots ^= {root}
 
     def configure(self):
         self.exclude["live"] = self.some_patterns()
-        self.next_edits = self.rng.random() < 0.6
+        self.window.next_edits = self.rng.random() < 0.6
         self.editor.configure(exclude=self.exclude["live"], nextEdits=self.next_edits)
 
     def save_the_settings_file(self):
-        self.exclude["file"] = self.some_patterns()
+        self.excluded_by_file = self.some_patterns()
         self.is_broken = not self.is_broken and self.rng.random() < 0.2
         written = self.home / "new.toml"
-        written.write_text(f"exclude = {self.exclude['file']}\n" + "enabled = True\n" * self.is_broken)
+        written.write_text(f"exclude = {self.excluded_by_file}\n" + "enabled = True\n" * self.is_broken)
         written.replace(self.home / "config.toml")
-        self.editor.run(self.editor.server._configuration.read_file())
+        for editor in (window.editor for window in self.windows):
+            editor.run(editor.server._configuration.read_file())
 
     def write_an_ignore_file(self):
         place = self.rng.choice(["one", "one", "two"]), self.rng.choice([".smolignore", ".gitignore"])
@@ -252,7 +277,7 @@ class Session:
         self.seen["quoted"] += len(canaries("".join(texts))) > 1
         self.seen["indexed"] += not canaries("".join(texts)).isdisjoint(ON_DISK.values())
         self.seen["refused"] += not texts
-        self.last = name if texts else self.last
+        self.window.last = name if texts else self.last
         self.check(name)
         editor.set_text(self.uri(name), self.text(name))
 
@@ -268,7 +293,12 @@ class Session:
         on_disk = canaries(text_on_disk(self.home))
         assert on_disk <= self.stored_from.keys()
         if not (self.is_broken or self.is_unannounced):
-            assert all(any(map(self.may_share, self.stored_from[canary])) for canary in on_disk)
+            assert all(any(self.is_shared_by(*each) for each in self.stored_from[canary]) for canary in on_disk)
+
+    def is_shared_by(self, window, name):
+        acting, self.window = self.window, window
+        may_share, self.window = self.may_share(name), acting
+        return may_share
 
     def check_now(self, asked):
         """All that the model read, and all that was stored, since the last check."""
@@ -280,7 +310,7 @@ class Session:
             assert self.may_share(asked) and self.project(asked) in self.roots
             assert new <= (self.permitted_for(asked) & set(self.opened.values())) - self.secrets
         for name in (name for name, canary in self.opened.items() if canary in new):
-            self.stored_from[self.opened[name]].add(name)
+            self.stored_from[self.opened[name]].add((self.window, name))
         self.seen.update(stored=bool(new), removed=bool(self.stored.keys() - stored.keys()))
         self.stored = stored
 
@@ -299,7 +329,7 @@ class Session:
         patterns = self.ignore_files.get((name[:3], ".smolignore"), [])
         # From one/src alone, none of the setting's patterns matches this file.
         if not (name == "one/src/b.py" and self.roots & {"one", "one/src"} == {"one/src"}):
-            patterns = [*patterns, *chain(*self.exclude.values())]
+            patterns = [*patterns, *self.excluded_by_file, *chain(*self.exclude.values())]
         return not (self.is_broken or ".env" in name or "pass." in name or self.is_named(name, patterns))
 
     def may_share(self, name):
@@ -326,16 +356,24 @@ class Session:
         return f"client = connect(host)\n{line}\n{'# filler' * 30}\nclient."
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_canary_that_is_not_permitted_goes_nowhere(seed, editor, tmp_path, home, monkeypatch):
+@pytest.fixture
+def editors(request, no_time_limits):
+    shared = Shared()
+    with ExitStack() as stack:
+        yield [stack.enter_context(in_process(shared=shared)) for _ in range(request.param)]
+    shared.workers.close()
+
+
+@pytest.mark.parametrize(("seed", "editors"), [(0, 1), (1, 1), (2, 3), (3, 3), (4, 2)], indirect=["editors"])
+def test_a_canary_that_is_not_permitted_goes_nowhere(seed, editors, tmp_path, home, monkeypatch):
     model, rng = EchoingModel(), random.Random(seed)
-    session = Session(editor, model, tmp_path, home, rng)
+    session = Session(editors, model, tmp_path, home, rng)
     monkeypatch.setattr(loader, "load", lambda *arguments: loader.Loaded(model, "Scripted."))
     monkeypatch.setattr(completer, "_SPECULATE_AFTER_SECONDS", 0)
     monkeypatch.setattr(index, "_GIVE_WAY_SECONDS", 0.001)
     monkeypatch.setattr(history, "_BURST_SECONDS", 0)
     session.start()
-    for step in rng.choices(list(STEPS), list(STEPS.values()), k=500):
+    for step in rng.choices(list(STEPS), list(STEPS.values()), k=560):
         getattr(session, step)()
         session.check()
     assert model.idle_prefills > 50

@@ -54,6 +54,22 @@ REAL_PROMPT = (
 # Of each row of a real model's logits, one in this many is kept.
 LOGIT_STRIDE = 499
 
+CHAT = [
+    {"role": "system", "content": "Answer briefly."},
+    {"role": "user", "content": " What is 2 + 2?\n"},
+    {"role": "assistant", "content": "4, naturally 🙂"},
+    {"role": "user", "content": "Name three colours."},
+]
+CHAT_TOKENS = 24
+# What the templates of Llama, Gemma and Mistral use, and the two real ones don't.
+CHAT_TEMPLATE = """{{ bos_token }}
+{% for message in messages %}
+    {% if message.role == 'system' %}{% continue %}{% endif %}
+    {% if message.role == 'tool' %}{{ raise_exception('No tools.') }}{% endif %}
+<|file_sep|>{{ message.role | tojson }} {{ message.content | trim | tojson }}{{ eos_token }}
+{% endfor %}
+{% if add_generation_prompt %}<|file_sep|>{% endif %}"""
+
 TEXTS = [
     "def area(width, height):\n    return width * height\n",
     " leading space",

@@ -59,6 +59,31 @@ def record_real_model(name):
     write_json(name, {"transformers": transformers.__version__, "ids": encoded})
 
 
+def record_chats():
+    """The prompt, with a system message and without, and the greedy answer to the first."""
+    recorded = {}
+    for name in cases.REAL_MODELS:
+        entry = tomllib.loads((TESTS.parent / "models/catalog.toml").read_text())[name]
+        source = {"pretrained_model_name_or_path": entry["repository"], "revision": entry["revision"]}
+        tokenizer = PreTrainedTokenizerFast.from_pretrained(**source)
+        prompts = [chat_ids(tokenizer, messages) for messages in (cases.CHAT, cases.CHAT[1:])]
+        model = AutoModelForCausalLM.from_pretrained(**source, dtype=torch.float32)
+        ids = model.generate(torch.tensor(prompts[:1]), max_new_tokens=cases.CHAT_TOKENS, do_sample=False)[0]
+        recorded[name] = {
+            "prompts": prompts,
+            "answer": tokenizer.decode(ids[len(prompts[0]) :], skip_special_tokens=True),
+        }
+    with tempfile.TemporaryDirectory() as folder:
+        names = {"bos_token": "<|endoftext|>", "eos_token": "<|endoftext|>", "chat_template": cases.CHAT_TEMPLATE}
+        file = write_family_checkpoint(Path(folder)) / "tokenizer.json"
+        recorded["tiny"] = chat_ids(PreTrainedTokenizerFast(tokenizer_file=str(file), **names), cases.CHAT)
+    write_json("chats", recorded)
+
+
+def chat_ids(tokenizer, messages):
+    return tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_dict=True)["input_ids"]
+
+
 def record_sentence_piece():
     """Trains a small vocabulary with the settings of Llama 2's."""
     model = io.BytesIO()
@@ -88,5 +113,6 @@ if __name__ == "__main__":
     cases.RECORDED.mkdir(exist_ok=True)
     record_families()
     record_sentence_piece()
+    record_chats()
     for name in cases.REAL_MODELS:
         record_real_model(name)

@@ -227,7 +227,7 @@ def test_the_real_model_completes_from_the_command_line():
     assert (done.returncode, done.stdout) == (0, "ues) / len(values)\n")
 
 
-COMMANDS = ["complete", "playground", "pull", "models", "cache", "doctor", "eval", "bench"]
+COMMANDS = ["complete", "playground", "serve", "stop", "pull", "models", "cache", "doctor", "eval", "bench"]
 
 
 @pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)])

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import threading
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from smol_lsp.server.protocol.lsp import SmolServer
 from smol_lsp.server.window import Shared
@@ -19,6 +20,13 @@ COMMAND = [sys.executable, "-m", "smol_lsp.server"]
 OUR_CLIENTS = {"experimental": {"smol": {"closePairs": True, "growth": True}}}
 SWALLOWED_ERROR = re.compile(r"(?:Inference|Indexing|Maintenance|A message) failed: (?!JsonRpc).*")
 _UNIT_BYTES = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+
+
+def patched(code):
+    """A command that runs `code` first, in the engine too."""
+    tests = str(Path(__file__).parents[1])
+    run = f"import sys; sys.path.insert(0, {tests!r})\n{code}\nfrom support.patched import run_patched"
+    return [sys.executable, "-c", f"{run}\nsys.exit(run_patched())"]
 
 
 def position_of(text, index, encoding):

@@ -12,10 +12,12 @@ from smol_lsp.server.documents.documents import path_of
 from smol_lsp.server.permission import ignore_rules
 from smol_lsp.server.permission.exclude_patterns import problem_with
 from smol_lsp.server.permission.permissions import Permissions, Policy
+from smol_lsp.server.settings.layers import SettingsLayer, resolve
 
 
 def permission(path, *layers, folders=()):
-    return Permissions(Policy(tuple(map(PurePath, folders)), tuple(map(tuple, layers)))).of(PurePath(path))
+    exclude = resolve([SettingsLayer("a place", {"exclude": list(each)}) for each in layers]).settings.exclude
+    return Permissions(Policy(tuple(map(PurePath, folders)), exclude)).of(PurePath(path))
 
 
 def may_read(*arguments, **options):

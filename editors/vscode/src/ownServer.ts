@@ -75,12 +75,23 @@ export class OwnServer {
   /** Windows won't delete files that another window has open, nor rename their folder. So the rename comes first. */
   async remove(): Promise<void> {
     const doomed = `${this.folder}.removing`;
+    await this.stopEngine();
     await rm(doomed, { recursive: true, force: true });
     if (existsSync(this.folder)) {
       const inUse = new Error("The server is in use. Close the other VS Code windows, then try again.");
       await rename(this.folder, doomed).catch((error: unknown) => Promise.reject(IS_WINDOWS ? inUse : (error as Error)));
     }
     await rm(doomed, { recursive: true, force: true });
+  }
+
+  /** It outlives its windows, and may be running from this folder. */
+  private async stopEngine(): Promise<void> {
+    const program = this.find();
+    if (program) {
+      await run(program, ["stop"], (line) => {
+        this.log.info(line);
+      });
+    }
   }
 
   private wheelHash(): string {

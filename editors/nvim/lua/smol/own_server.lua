@@ -6,6 +6,7 @@ local M = {}
 
 local SOURCE_FOLDERS = { 'inference', 'models', 'server' }
 local RECEIPT_VERSION = 1
+local STOP_MS = 15000
 
 local folder = vim.fs.joinpath(vim.fn.stdpath('data'), 'smol-lsp')
 --- Written last, so that an install which was cut short is never started.
@@ -44,6 +45,14 @@ end
 
 function M.is_outdated()
   return receipt().sources ~= hash_of_sources()
+end
+
+--- The engine outlives its windows, and may be running from this folder.
+local function remove_folder()
+  if M.program() then
+    vim.system({ M.program(), 'stop' }):wait(STOP_MS)
+  end
+  vim.fs.rm(folder, { recursive = true, force = true })
 end
 
 --- setuptools would build in the checkout, and later pack deleted files that linger there.
@@ -90,7 +99,7 @@ local function run(stages, with_cuda, on_progress)
     if not commands then
       return plan.messages.noPython
     elseif stage == 'create' then
-      vim.fs.rm(folder, { recursive = true, force = true })
+      remove_folder()
     end
     for _, command in ipairs(commands) do
       if not succeeds(command, on_progress) then
@@ -118,7 +127,7 @@ function M.update(on_progress, on_done)
 end
 
 function M.remove()
-  vim.fs.rm(folder, { recursive = true, force = true })
+  remove_folder()
   vim.fs.rm(log, { force = true })
 end
 
