@@ -185,9 +185,9 @@ def lines(first, last, name="value"):
 
 def test_a_window_that_slides_keeps_its_prompt(front, model):
     model.context_tokens = 1000
-    front.complete(lines(10, 20) + "a = ", suffix="\n" + lines(20, 25))
+    front.complete(lines(10, 20) + "a = ", suffix="\n" + lines(20, 26))
     start = model.prompt_text.removesuffix("a = ")
-    for first, last, typed in [(11, 25, "a = q"), (13, 24, "a = q\nb = "), (9, 26, "a = q\nb = z")]:
+    for first, last, typed in [(11, 26, "a = q"), (13, 25, "a = q\nb = "), (9, 27, "a = q\nb = z")]:
         front.complete(lines(first, 20) + typed, suffix="\n" + lines(20, last))
         assert model.prompt_text == start + typed
 
@@ -248,9 +248,11 @@ def test_a_key_is_answered_in_the_middle_of_a_chat_which_loses_nothing(front, mo
     monkeypatch.setattr("smol_lsp.inference.jobs._GREEDY_SHARE", 1)
     model.script, generate, has_typed = "word " * 100, model.generate, threading.Event()
 
+    may_finish = threading.Event()
+
     def slowly(*arguments, **options):
         for piece in generate(*arguments, **options):
-            has_typed.wait(1)
+            may_finish.wait(PATIENCE_SECONDS if has_typed.is_set() else 0.5)
             yield piece
 
     monkeypatch.setattr(model, "generate", slowly)
@@ -261,6 +263,7 @@ def test_a_key_is_answered_in_the_middle_of_a_chat_which_loses_nothing(front, mo
     )
     model.script = "price\n"
     assert front.complete("total = ") == "price" and model.steps < 500
+    may_finish.set()
     assert "".join(each.choices[0].delta.content for each in (first, *stream)) == "word " * 100
 
 
