@@ -109,13 +109,33 @@ class Zed(HttpEditor):
 
 
 class LlamaVim(HttpEditor):
-    _warmed: object = None
+    """Its ring has 32 lines from the cursor of each buffer that was entered or saved. It picks them at random."""
+
+    def __init__(self, url: str, server: psutil.Process) -> None:
+        super().__init__(url, server)
+        self._last_edits: dict[str, int] = {}
+        self._ring: list[dict[str, str]] = []
+        self._is_sent = True
+
+    def replace(self, uri: str, start: int, end: int, text: str) -> None:
+        super().replace(uri, start, end, text)
+        self._last_edits[uri] = start
+
+    def tell(self, event: str, uri: str, document: Mapping[str, object] | None = None, **params: object) -> None:
+        if event in ("didOpen", "didSave"):
+            line = self.texts[uri].count("\n", 0, self._last_edits.pop(uri, 0))
+            lines = self.texts[uri].split("\n")[max(line - 16, 0) :][:33]
+            chunk = {"filename": uri.rpartition("/")[2], "text": "\n".join(lines) + "\n"}
+            self._ring, self._is_sent = [*(each for each in self._ring[-15:] if each != chunk), chunk], False
+        elif event == "didClose":
+            self._ring = []
 
     async def rest(self, seconds: float | None = None) -> None:
-        """While the user reads, it sends its chunks of the other buffers ahead."""
-        if seconds is None and (extra := self._chunks()) != self._warmed:
-            self._warmed = extra
-            await self.post("/infill", {"input_prefix": "", "input_suffix": "", "input_extra": extra, "n_predict": 0})
+        """While the user reads, it sends the ring ahead."""
+        if seconds is None and not self._is_sent:
+            self._is_sent = True
+            empty = dict.fromkeys(("input_prefix", "input_suffix", "prompt"), "")
+            await self.post("/infill", empty | {"input_extra": self._ring, "n_predict": 0})
         await super().rest(seconds)
 
     async def suggest(self, before: str, after: str) -> str:
@@ -136,16 +156,12 @@ class LlamaVim(HttpEditor):
 
     async def _request(self, before: str, after: str, milliseconds: int) -> None:
         *above, line = before.split("\n")[-257:]
-        body = {"input_prefix": "\n".join(above) + "\n", "prompt": line, "input_extra": self._chunks()}
+        body = {"input_prefix": "\n".join(above) + "\n", "prompt": line, "input_extra": self._ring}
         more = {"input_suffix": "\n".join(after.split("\n")[:65]) + "\n", "n_indent": len(line) - len(line.lstrip())}
         limits = {"n_predict": 128, "t_max_prompt_ms": 500, "t_max_predict_ms": milliseconds, "cache_prompt": True}
         sampling = {"top_k": 40, "top_p": 0.9, "samplers": ["top_k", "top_p", "infill"]}
         reply = await self.post("/infill", body | more | limits | sampling)
         self.answers = [*self.answers[-249:], (before, after, reply["content"])]
-
-    def _chunks(self) -> list[dict[str, str]]:
-        starts = ((name, "\n".join(text.split("\n")[:33]) + "\n") for name, text in self.texts.items() if text)
-        return [{"filename": name.rpartition("/")[2], "text": text} for name, text in starts][:16]
 
 
 @asynccontextmanager
