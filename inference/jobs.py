@@ -39,6 +39,8 @@ class User:
     """A window, as a worker knows it."""
 
     on_state: Callable[[ModelState], object]
+    # The model's caches know it by this, which keeps nothing of a closed window alive.
+    key: object = field(default_factory=object)
     idle_unload_seconds: float = 0.0
     is_enabled: bool = True
     asked_at: float = 0.0

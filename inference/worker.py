@@ -56,7 +56,7 @@ class Worker:
             self.users.remove(user)
             for job in [job for job, owner in self._queue.items() if owner is user]:
                 job.cancel.set()
-            self.do_first(partial(self.lifecycle.forget, user))
+            self.do_first(partial(self.lifecycle.forget, user.key))
 
     def start_loading(self) -> None:
         with self._lock:
@@ -180,7 +180,7 @@ class Worker:
         try:
             with job.cancel.interrupting(job.interrupt.set):
                 if self.lifecycle.model is not None:
-                    result = job.work(self.lifecycle.engine_for(users), job.interrupt)
+                    result = job.work(self.lifecycle.engine_for([each.key for each in users]), job.interrupt)
             if result is not None:
                 self.lifecycle.answered()
         except CancelledError:

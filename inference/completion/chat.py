@@ -14,6 +14,7 @@ from smol_lsp.models.errors import SmolError
 
 # While the template runs, this stands inside each control token's name in a message. No valid text holds it.
 _BREAK = "\udc00"
+_MOST_CHARACTERS_A_TOKEN = 16
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,9 @@ class Chat:
         return self._result
 
     def _prepare(self, model: Model) -> str:
+        # To encode megabytes would keep every window from the model.
+        if sum(len(each["content"]) + 1 for each in self.messages) > _MOST_CHARACTERS_A_TOKEN * model.context_tokens:
+            return f"These messages are far too long: a chat must stay under {model.context_tokens:,} tokens."
         try:
             self._prompt = tuple(chat_prompt(self.template, self.messages, model.tokenizer))
         except SmolError as error:

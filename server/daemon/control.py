@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -18,7 +19,8 @@ COMMAND = [sys.executable, "-P", "-m", "smol_lsp.server.daemon.process"]
 # This exits at once, so the engine is no child of the editor, which may end all of those when it closes.
 _DETACHING = """
 import subprocess, sys
-subprocess.Popen(sys.argv[1:], start_new_session=True, creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0))
+flags = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+subprocess.Popen(sys.argv[1:], stdin=0, stdout=1, stderr=2, start_new_session=True, creationflags=flags)
 """
 _START_SECONDS = 15.0
 _RETRY_SECONDS = 0.05
@@ -40,24 +42,30 @@ def join(greeting: bytes, may_start: Callable[[], bool]) -> Connection | None:
 
 
 def _start(address: Address) -> None:
-    """The engine closes its standard error once it listens, or has found that another does."""
+    """The engine says a word on its standard error once it listens, or has found that another does."""
     command = [sys.executable, "-I", "-S", "-c", _DETACHING, *COMMAND, str(address.folder), address.name]
     # It runs in another folder, so as to keep no project's disk busy, and the home may be a relative path.
     home = {"SMOL_LSP_HOME": str(cache_folder())} if os.environ.get("SMOL_LSP_HOME") else {}
-    try:
-        done = subprocess.run(
+    said = ["it said nothing in time."]
+
+    def listen() -> None:
+        with subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             cwd=address.folder,
             env=os.environ | home,
-            timeout=_START_SECONDS,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
-    except subprocess.TimeoutExpired:
-        raise SmolError(f"The engine did not start within {_START_SECONDS:.0f} s.") from None
-    said = done.stderr.decode(errors="replace").strip().splitlines() or ["it ended without a word."]
+        ) as starter:
+            assert starter.stderr
+            while said[-1] != STARTED and (line := starter.stderr.readline()):
+                said.append(line.decode(errors="replace").strip())
+
+    # A pipe can't be read with a time limit on every system.
+    listening = threading.Thread(target=listen, daemon=True)
+    listening.start()
+    listening.join(_START_SECONDS)
     if said[-1] != STARTED:
         raise SmolError(f"The engine could not start: {said[-1]}")
 

@@ -10,6 +10,8 @@ from smol_lsp.server.protocol.wire import Frame, Unreadable
 
 # The relay's own request, for a document's text as it is now.
 DOCUMENT_TEXT = "smol/documentText"
+# Its last message to a new engine, after which the edits that it repeated are no longer taken for recent.
+REPLAYED = "smol/replayed"
 _OWN_ID = "smol-relay-"
 # Past this many bytes of changes, and the size of the text itself, they are exchanged for the text.
 _MOST_CHANGED_BYTES = 2**18
@@ -87,6 +89,7 @@ class Replay:
         yield from self._set_up.values()
         for document in self._documents.values():
             yield from (document.opening, *document.changes)
+        yield as_frame({"method": REPLAYED})
 
     def _changed(self, uri: str, frame: Frame, changes: object = None) -> None:
         if (document := self._documents.get(uri)) is None:

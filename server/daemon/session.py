@@ -39,17 +39,24 @@ class Session:
         self._log_level: int = told["logLevel"]
         self._connection = connection
         self._can_run_alone = can_run_alone
-        self._writing = threading.Lock()
+        self._reading, self._writing = threading.Lock(), threading.Lock()
         self._has_ended = False
         self._server: SmolServer | None = None
 
     def serve(self, shared: Shared) -> None:
         logger = logging.getLogger("smol_lsp")
         logger.setLevel(min(logger.getEffectiveLevel(), self._log_level))
-        self.end(Tag.EXIT + b"%d" % asyncio.run(self._serve(shared)))
-        # A server is full of cycles, and they hold the window's text.
-        self._server = None
-        gc.collect()
+        status = 1
+        try:
+            status = asyncio.run(self._serve(shared))
+        finally:
+            self.end(Tag.EXIT + b"%d" % status)
+            # A server is full of cycles, and they hold the window's text.
+            self._server = None
+            gc.collect()
+            # If the connection were closed in the middle of a read, the rest could come from another window's.
+            with self._reading:
+                pass
 
     def end(self, last_packet: bytes) -> None:
         with self._writing:
@@ -86,8 +93,12 @@ class Session:
 
     def _frames(self) -> Iterator[Frame]:
         with suppress(*GONE):
-            while (packet := self._connection.recv_bytes()) != Tag.END_OF_INPUT and not self._has_ended:
+            while (packet := self._next_packet()) != Tag.END_OF_INPUT:
                 yield Frame(packet[1:], packet.startswith(Tag.TOO_LONG))
+
+    def _next_packet(self) -> bytes:
+        with self._reading:
+            return Tag.END_OF_INPUT if self._has_ended else self._connection.recv_bytes()
 
     def _leave_if_told(self, settings: Settings) -> None:
         if self._can_run_alone and not settings.shared_engine:

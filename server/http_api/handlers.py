@@ -53,7 +53,7 @@ class HttpHandlers:
         self._window = window
         self._until_configured = until_configured
         self._protocol = protocol
-        self._held = HeldTexts(window.workspace.documents, window.completer)
+        self._held = HeldTexts(window)
         self._expiry: asyncio.TimerHandle | None = None
         self.handlers = {"smol/load": self._load, "smol/infill": self._infill, "smol/chat": self._chat}
 
@@ -78,7 +78,9 @@ class HttpHandlers:
         if refusal := await self._load(None):
             return refusal
         settings = self._window.status.settings
-        related = "\n".join(await asyncio.to_thread(list, _permitted(asked.chunks, settings))) if asked.chunks else ""
+        # A prompt draws on only the start of a long text, and the newest chunks come last.
+        chunks = _permitted(asked.chunks[::-1], settings)
+        related = await asyncio.to_thread("\n".join, chunks) if asked.chunks else ""
         before, after, related = map(normalized, (asked.before, asked.after, related))
         self._drop_unused()
         place, was_accepted = self._held.place_in(before, after, asked.language, related)

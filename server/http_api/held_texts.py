@@ -9,8 +9,8 @@ from itertools import count
 
 from rapidfuzz.distance import Prefix
 
-from smol_lsp.server.documents.documents import Document, Documents, Place
-from smol_lsp.server.keystroke.completer import Completer
+from smol_lsp.server.documents.documents import Document, Place
+from smol_lsp.server.window import Window
 
 _MOST_HELD = 8
 KEPT_SECONDS = 600.0
@@ -35,9 +35,9 @@ class _Held:
 
 
 class HeldTexts:
-    def __init__(self, documents: Documents, completer: Completer) -> None:
-        self._documents = documents
-        self._completer = completer
+    def __init__(self, window: Window) -> None:
+        self._window = window
+        self._documents = window.workspace.documents
         # The last used last.
         self._held: list[_Held] = []
         self._numbers = count()
@@ -53,7 +53,7 @@ class HeldTexts:
             self._documents.open(_related_to(document), language, related)
         if (before, after) != (held.before, held.after):
             self._documents.set_text(document, before + after)
-            self._completer.changed(document, None)
+            self._window.changed(document, None)
         held.before, held.after, held.related, held.used_at = before, after, related, time.monotonic()
         assert document.buffer is not None
         cursor = document.buffer.width(before)
@@ -82,7 +82,7 @@ class HeldTexts:
             self._held.remove(held)
             self._documents.close(_related_to(held.document))
             self._documents.close(held.document.uri)
-            self._completer.forget(held.document.uri)
+            self._window.completer.forget(held.document.uri)
 
 
 def _related_to(document: Document) -> str:

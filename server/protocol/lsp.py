@@ -13,7 +13,7 @@ from pygls.lsp.server import LanguageServer
 
 from smol_lsp.models.home import config_file
 from smol_lsp.server import reasons
-from smol_lsp.server.daemon.replay import DOCUMENT_TEXT
+from smol_lsp.server.daemon.replay import DOCUMENT_TEXT, REPLAYED
 from smol_lsp.server.documents.documents import Document, Place, path_of
 from smol_lsp.server.http_api.handlers import HttpHandlers
 from smol_lsp.server.keystroke.completer import Outcome
@@ -79,6 +79,7 @@ class SmolServer(LanguageServer):
             "smol/pieces": self._last.pieces,
             "smol/prompt": self._last.prompt,
             DOCUMENT_TEXT: self._document_text,
+            REPLAYED: lambda _: self.documents.history.forget(),
             **for_http.handlers,
         }
         for method, handler in handlers.items():

@@ -247,6 +247,14 @@ def test_a_request_that_kills_each_engine_is_given_up_and_the_window_ends_up_alo
     assert "hold =" in prompt_of(editor) and not engines()
 
 
+def test_text_that_was_deleted_is_not_brought_back_into_a_prompt(window):
+    editor = window().start().ready("total = canary‸(1)\n")
+    editor.edit(8, 14, "q")
+    assert "canary" in prompt_of(editor)
+    kill(*engines())
+    assert "total = q" in prompt_of(editor) and "canary" not in prompt_of(editor)
+
+
 def test_a_long_history_of_edits_is_exchanged_for_the_text(window):
     editor, rng = window().start().ready("‸"), random.Random(0)
     for number in range(400):
@@ -272,11 +280,11 @@ def test_what_a_relay_keeps_stays_bounded():
     (request,) = replay.requests_for_texts()
     send("didChange", contentChanges=[{"range": {}, "text": "b"}])
     replay.answered(request.parsed()["id"], "all that")
-    opening, change = (each.parsed()["params"] for each in replay.frames(None))
+    opening, change, _ = (each.parsed().get("params") for each in replay.frames(None))
     assert (opening["textDocument"]["text"], change["contentChanges"][0]["text"]) == ("all that", "b")
     for _ in range(3):
         send("didChange", contentChanges=[{"text": "whole"}])
-    assert len(list(replay.frames(None))) == 2
+    assert len(list(replay.frames(None))) == 3
 
 
 @pytest.mark.parametrize("where", ["a flag", "the file", "initializationOptions", "a change of settings"])

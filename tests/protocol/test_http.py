@@ -322,6 +322,7 @@ def test_a_web_page_or_a_foreign_host_is_refused(front, model, headers):
         ("/v1/chat/completions", {"messages": HELLO, "tools": [{}]}, 400, "`tools` is not supported"),
         ("/v1/chat/completions", b'{"messages": [{"role": "user"}], "temperature": NaN}', 400, "from 0 to 2"),
         ("/v1/chat/completions", {"messages": HELLO * 200, "stream": True}, 400, "must stay under 640"),
+        ("/v1/chat/completions", {"messages": HELLO * 9000}, 400, "far too long"),
         ("/v1/embeddings", {}, 404, "Use POST /v1/completions"),
         ("/v1/models", {}, 405, "Method Not Allowed"),
     ],

@@ -81,11 +81,12 @@ def test_one_file_in_two_windows_is_two_texts(window, model, monkeypatch):
     assert "canary" not in model.prompt_text + evidence_text(model.evidence) + str(other.call("smol/prompt"))
 
 
-def test_a_window_that_closes_leaves_no_text_and_no_thread(shared, window, model):
-    window().ready("x = ‸").ask()
+def test_a_window_that_closes_leaves_no_text_and_no_thread(shared, window, tiny_model):
+    settings = {"model": tiny_model, "device": "cpu", "maxTokens": 2}
+    window(settings).ready("x = ‸").ask()
     threads = set(threading.enumerate())
     with in_process(shared=shared) as editor:
-        editor.start().ready("total = ‸", uri="untitled:leaving").ask()
+        editor.start(settings).ready("total = ‸", uri="untitled:leaving").ask()
         worker = editor.worker
     del editor
     until(lambda: set(threading.enumerate()) - threads, set())
