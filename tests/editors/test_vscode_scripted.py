@@ -17,11 +17,12 @@ import json, os, pathlib, sys
 sys.path.insert(0, {str(REPOSITORY / "tests")!r})
 from smol_lsp.inference.loading import loader
 from smol_lsp.models.sources.locate import locate
-from smol_lsp.server.cli import main
+from support.patched import run_patched
 from support.scripted import ScriptedModel
 
 here = pathlib.Path(__file__).parent
-(here / "pid").write_text(str(os.getpid()))
+if "--stdio" in sys.argv:
+    (here / "pid").write_text(str(os.getpid()))
 if (here / "crash").exists():
     sys.exit(1)
 
@@ -40,7 +41,7 @@ def load(config, *_):
     return loader.Loaded(Model(), "Scripted.")
 
 loader.load = load
-main()
+run_patched()
 """
 
 

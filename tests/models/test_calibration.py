@@ -101,8 +101,8 @@ def test_a_model_that_scores_like_noise_is_refused_each_time(tiny_model):
 def test_a_gpu_that_fails_in_the_check_gives_way_to_the_cpu(tmp_path, monkeypatch):
     config, load_on_device = bigram(tmp_path / "model"), on_device.load_on_device
 
-    def with_a_failing_gpu(_, report, avoid):
-        model, refusals = load_on_device(config, report, avoid)
+    def with_a_failing_gpu(_, report, avoid, make_room):
+        model, refusals = load_on_device(config, report, avoid, make_room)
         if "cuda" not in avoid:
             model.device, model.kv.extend = "cuda", None
         return model, refusals

@@ -364,7 +364,7 @@ def editors(request, no_time_limits):
     shared.workers.close()
 
 
-@pytest.mark.parametrize(("seed", "editors"), [(0, 1), (1, 1), (2, 3), (3, 3), (4, 2)], indirect=["editors"])
+@pytest.mark.parametrize(("seed", "editors"), [(0, 1), (5, 1), (7, 2), (3, 3), (6, 3)], indirect=["editors"])
 def test_a_canary_that_is_not_permitted_goes_nowhere(seed, editors, tmp_path, home, monkeypatch):
     model, rng = EchoingModel(), random.Random(seed)
     session = Session(editors, model, tmp_path, home, rng)

@@ -13,9 +13,9 @@ _SERVER = rf"""#!{sys.executable}
 import json, pathlib, sys
 sys.path.insert(0, {str(REPOSITORY / "tests")!r})
 from smol_lsp.inference.loading import loader
-from smol_lsp.server.cli import main
 from smol_lsp.server.protocol.status import Status
 from smol_lsp.server.settings.schema import as_json
+from support.patched import run_patched
 from support.scripted import ScriptedModel
 
 def apply(status, settings, *others, plainly=Status.apply):
@@ -26,7 +26,7 @@ def apply(status, settings, *others, plainly=Status.apply):
 
 Status.apply = apply
 loader.load = lambda *_: loader.Loaded(ScriptedModel("done"), "Scripted.")
-main()
+run_patched()
 """
 
 
