@@ -174,6 +174,9 @@ def test_a_broken_settings_file_can_be_opened(code):
     path.write_text("enabled = True")
     code.click("Open the File")
     until(lambda: code.text_of(".tab.active"), containing("config.toml"))
+    # The editor takes the focus only once it shows, which would close the next test's menu.
+    until(lambda: code.text_of(".view-lines:visible"), containing("enabled"))
+    code.focus_text()
     path.unlink()
 
 
