@@ -123,6 +123,8 @@ async def run(settings: dict[str, object]) -> None:
         flooding.cancel()
         print(f"{label}, a key that needs the model waits {1000 * mean(waits):.0f} ms.", flush=True)
     for window in (*windows, *pair):
+        # A client that is closing reads no more, so the flood's replies must come first.
+        await window.client.rest()
         await window.client.close()
 
 
