@@ -199,7 +199,7 @@ def test_when_it_is_killed_in_mid_request_each_request_gets_one_reply_and_each_w
     first = process_of(one)
     with held(one, hold) as request:
         os.kill(first, signal.SIGSTOP)
-        outdated = two.start_asking()
+        outdated = two.start_asking(invoked=True)
         two.type("typed_")
         explaining = two.request("smol/explain")
         # Both relays must have passed all that on.
@@ -208,7 +208,11 @@ def test_when_it_is_killed_in_mid_request_each_request_gets_one_reply_and_each_w
     assert replies_to(one, request)[0][0]["insertText"] == "price" and len(replies_to(one, request)) == 1
     assert replies_to(two, outdated) == [[]] and len(replies_to(two, explaining)) == 1
     assert "hold = 'é' + unsaved_" in prompt_of(one)
-    assert prompt_of(two).count("canary") == 1 and "canary = typed_" in prompt_of(two)
+    assert "canary = typed_" in prompt_of(two)
+    states = (
+        two.call("smol/documentState", {"uri": (tmp_path / name).as_uri()}) for name in ("b/private.py", "b/closed.py")
+    )
+    assert [each["reason"] for each in states] == ["excluded", "unsynced"]
     assert len(engines()) == 1 and "The engine ended" in one.log()
     assert all(isinstance(each["id"], int) for each in one.replies())
 
