@@ -200,7 +200,7 @@ def test_when_it_is_killed_in_mid_request_each_request_gets_one_reply_and_each_w
     with held(one, hold) as request:
         os.kill(first, signal.SIGSTOP)
         outdated = two.start_asking(invoked=True)
-        two.type("typed_")
+        two.type("\ntyped_")
         explaining = two.request("smol/explain")
         # Both relays must have passed all that on.
         until(lambda: psutil.Process(two.process.pid).cpu_percent(0.2), 0)
@@ -208,7 +208,7 @@ def test_when_it_is_killed_in_mid_request_each_request_gets_one_reply_and_each_w
     assert replies_to(one, request)[0][0]["insertText"] == "price" and len(replies_to(one, request)) == 1
     assert replies_to(two, outdated) == [[]] and len(replies_to(two, explaining)) == 1
     assert "hold = 'é' + unsaved_" in prompt_of(one)
-    assert "canary = typed_" in prompt_of(two)
+    assert "canary = \ntyped_" in prompt_of(two)
     states = (
         two.call("smol/documentState", {"uri": (tmp_path / name).as_uri()}) for name in ("b/private.py", "b/closed.py")
     )
