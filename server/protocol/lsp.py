@@ -26,7 +26,7 @@ from smol_lsp.server.protocol.file_watcher import FileWatcher
 from smol_lsp.server.protocol.inline_edits import INLINE_EDIT, InlineEditParams, diagnostics_in, inline_edit
 from smol_lsp.server.protocol.items import ACCEPTED, inline_item, menu_item
 from smol_lsp.server.protocol.model_list import model_list
-from smol_lsp.server.protocol.rpc import StrictProtocol, shared_converter
+from smol_lsp.server.protocol.rpc import CONVERTER, StrictProtocol
 from smol_lsp.server.protocol.status import Status
 from smol_lsp.server.settings.layers import SettingsLayer, Shell
 from smol_lsp.server.settings.schema import Settings
@@ -41,7 +41,7 @@ class SmolServer(LanguageServer):
     protocol: StrictProtocol
 
     def __init__(self, flags: Sequence[SettingsLayer], shared: Shared, shell: Shell | None = None) -> None:
-        super().__init__("smol-lsp", _VERSION, protocol_cls=StrictProtocol, converter_factory=shared_converter)
+        super().__init__("smol-lsp", _VERSION, protocol_cls=StrictProtocol, converter_factory=lambda: CONVERTER)
         # Told the editor's process id, and each new value of the settings.
         self.on_editor: Callable[[int | None], object] = bool
         self.on_settings: Callable[[Settings], object] = bool

@@ -7,7 +7,6 @@ import threading
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable
 from contextlib import suppress
 from enum import Enum, EnumType
-from functools import cache
 from typing import Any, BinaryIO, TypeVar
 
 from cattrs import Converter
@@ -32,9 +31,6 @@ _MOST_QUEUED_MESSAGES = 64
 _MOST_WHILE_STUCK = 50_000
 _STUCK_SECONDS = 1
 _END_OF_INPUT = object()
-
-# A converter writes its code for each type at first use, which takes far longer than the rest of `initialize`.
-shared_converter = cache(default_converter)
 
 
 class StrictProtocol(LanguageServerProtocol):
@@ -109,7 +105,7 @@ class StrictProtocol(LanguageServerProtocol):
         params, kind = message.get("params"), self.get_message_type(method)
         converter = self._converter
         if method == types.INITIALIZE:
-            converter = _lenient_converter()
+            converter = _LENIENT_CONVERTER
             _mend_capabilities(params)
         try:
             params = converter.structure(message, kind).params if kind else params
@@ -186,7 +182,6 @@ def _mend_capabilities(params: Any) -> None:
             text_document["inlineCompletion"] = {}
 
 
-@cache
 def _lenient_converter() -> Converter:
     """A client's capabilities may name values that are newer than lsprotocol. Those stay as they came."""
 
@@ -198,3 +193,8 @@ def _lenient_converter() -> Converter:
         if isinstance(kind, EnumType):
             converter.register_structure_hook(kind, member_or_raw)
     return converter
+
+
+# Windows share these, as a converter writes its code for each type at first use, which takes far longer than the rest
+# of `initialize`. They are made on import, as lsprotocol fails if two threads make their first at once.
+CONVERTER, _LENIENT_CONVERTER = default_converter(), _lenient_converter()
