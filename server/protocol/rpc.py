@@ -197,4 +197,5 @@ def _lenient_converter() -> Converter:
 
 # Windows share these, as a converter writes its code for each type at first use, which takes far longer than the rest
 # of `initialize`. They are made on import, as lsprotocol fails if two threads make their first at once.
-CONVERTER, _LENIENT_CONVERTER = default_converter(), _lenient_converter()
+CONVERTER: Converter = default_converter()  # type: ignore[no-untyped-call]
+_LENIENT_CONVERTER = _lenient_converter()

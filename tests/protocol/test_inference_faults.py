@@ -7,6 +7,7 @@ import pytest
 
 from smol_lsp.inference.completion import engine
 from smol_lsp.inference.completion.planner import Planner
+from smol_lsp.inference.loading import lifecycle
 from smol_lsp.inference.runtime import providers
 from smol_lsp.inference.runtime.device import CPU, WEBGPU
 from smol_lsp.inference.runtime.kv_cache import KvCache
@@ -134,11 +135,11 @@ def test_a_mistake_in_text_code_costs_one_answer_and_is_not_quoted(editor, setti
     assert "ValueError" in logged and "canary" not in logged + str(editor.notifications("smol/status"))
 
 
-@pytest.mark.parametrize("step", ["__init__", "close"])
-def test_the_worker_survives_an_error_in_loading_or_unloading(editor, settings, monkeypatch, step):
+@pytest.mark.parametrize(("owner", "step"), [(lifecycle, "_new_warning"), (engine.Engine, "close")])
+def test_the_worker_survives_an_error_in_loading_or_unloading(editor, settings, monkeypatch, owner, step):
     editor.start(settings).open("total = ‸")
     with monkeypatch.context() as patch:
-        patch.setattr(engine.Engine, step, lambda *arguments: 1 / 0)
+        patch.setattr(owner, step, lambda *arguments: 1 / 0)
         editor.ask(invoked=True)
         editor.call("workspace/executeCommand", {"command": "smol.reset"})
         assert "ZeroDivisionError" in editor.wait_state("error")["message"]
