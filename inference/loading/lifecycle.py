@@ -114,12 +114,13 @@ class Lifecycle:
             _log.error("%s", describe(error))
             self._pause(describe(error))
             return None
-        self.model, self._bundle = loaded.model, loaded.bundle
         _collect_garbage()
         message = self._note + loaded.explanation
         warning = _new_warning(loaded)
         if not self.may_look_ahead():
             message = warning = message + _NO_IDLE_WORK
+        # Last, so that an error above counts as a failed load, and a waiting request doesn't start another.
+        self.model, self._bundle = loaded.model, loaded.bundle
         self._announce(ModelState("ready", message, loaded.model.device, warning=warning))
         return loaded.bundle
 
