@@ -121,7 +121,10 @@ def test_answers_outlive_the_server_only_with_the_disk_cache(model, home):
     def ask(script, **settings):
         model.script = script
         with in_process() as editor:
-            texts = editor.start(settings, workspaceFolders=folders(Path("/project"))).ready("total = ‸").texts()
+            editor.start(settings, workspaceFolders=folders(Path("/project"))).ready("total = ‸")
+            # A stored answer's key says whether the index was there.
+            editor.call("smol/idle")
+            texts = editor.texts()
             editor.until_idle()
             return texts
 
