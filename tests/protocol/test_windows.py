@@ -191,10 +191,11 @@ def test_a_key_interrupts_another_windows_long_request_which_then_goes_on(window
     one, two = window().ready("first = ‸"), window().ready("second = ‸")
     model.script, generate = "price\n", model.generate
 
-    def slow_for_the_first(prompt, *others, **more):
-        is_first = b"first" in model.tokenizer.spell(prompt.tokens)
-        model.may_step.clear() if is_first and not typed.is_set() else model.may_step.set()
-        return generate(prompt, *others, **more)
+    def slow_for_the_first(prompt, options, bans_blank_line, cancel, **more):
+        while b"first" in model.tokenizer.spell(prompt.tokens) and not typed.wait(0.002):
+            model.started.set()
+            cancel.check()
+        return generate(prompt, options, bans_blank_line, cancel, **more)
 
     typed = threading.Event()
     monkeypatch.setattr(model, "generate", slow_for_the_first)
@@ -202,7 +203,6 @@ def test_a_key_interrupts_another_windows_long_request_which_then_goes_on(window
     assert model.started.wait(PATIENCE_SECONDS)
     assert two.texts() == ["price"] and not [each for each in one.replies() if each["id"] == long]
     typed.set()
-    model.may_step.set()
     assert one.reply(long)["result"][0]["insertText"] == "price"
 
 
