@@ -5,10 +5,11 @@ import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-# Raise this, and add a step to `migration`, when an earlier bundle would no longer run as it is.
-FORMAT_VERSION = 2
+# Raise this when an earlier release could not run a new bundle. Add a step to `migration` when an earlier bundle would
+# no longer run as it is.
+FORMAT_VERSION = 3
 # Raise this when `int8` gets faster or smaller. Slower bundles stay in use until `models trim`.
-INT8_LAYOUT = 2
+INT8_LAYOUT = 3
 MANIFEST_FILE = "manifest.json"
 GRAPH_FILE = "model.onnx"
 GREEDY_GRAPH_FILE = "greedy.onnx"
@@ -16,6 +17,8 @@ WEIGHTS_FILE = "weights.bin"
 TOKENIZER_FILE = "tokenizer.json"
 VOCABULARY_FILE = "vocabulary.npz"
 PROBE_FILE = "probe.npz"
+# Beside a graph whose logits are rough. A tied head has no file of its own.
+EMBEDDING_FILE, HEAD_FILE = "embedding.npy", "head.npy"
 # A prediction lists at most this many tokens.
 MOST_LISTED = 32
 # The precision of a bundle without weights, for a model that runs elsewhere.

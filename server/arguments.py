@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from smol_lsp.server.commands.stdio import COMMAND_LINE
 from smol_lsp.server.settings.layers import SettingsLayer
 from smol_lsp.server.settings.schema import SCHEMA
 
@@ -73,7 +74,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     if arguments.command == "eval":
         _choose_evaluation(commands.choices["eval"], arguments)
     flags = {name: getattr(arguments, name) for name in SCHEMA if hasattr(arguments, name)}
-    arguments.settings_layer = SettingsLayer("the command line", flags)
+    arguments.settings_layer = SettingsLayer(COMMAND_LINE, flags)
     return arguments
 
 

@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import PurePath
 
 from smol_lsp.inference.completion import disk_cache
@@ -19,6 +19,7 @@ from smol_lsp.server.permission.stored_answers import remove_excluded_answers
 from smol_lsp.server.protocol.battery import Battery
 from smol_lsp.server.protocol.status import Status
 from smol_lsp.server.settings.schema import Settings
+from smol_lsp.server.threads import call_soon
 from smol_lsp.server.workspace import Workspace
 
 _log = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ class Shared:
 class Window:
     def __init__(self, shared: Shared, status: Status) -> None:
         self._shared = shared
-        self._loop = asyncio.get_running_loop()
+        self.call_soon = partial(call_soon, asyncio.get_running_loop())
         self._settings: Settings | None = None
         self._loading: asyncio.Task[None] | None = None
         self._starting = asyncio.Lock()
@@ -79,11 +80,6 @@ class Window:
             self._chat_lease.close()
         self.lease.close()
         self.workspace.close()
-
-    def call_soon(self, callback: Callable[[], object]) -> None:
-        """From any thread. The window may have closed meanwhile."""
-        with suppress(RuntimeError):
-            self._loop.call_soon_threadsafe(callback)
 
     def set_folders(self, folders: tuple[PurePath, ...]) -> None:
         self.workspace.set_folders(folders)

@@ -65,7 +65,7 @@ def open_session(bundle: Bundle, device: Device, threads: int | None, may_spin: 
     check_provider(session, device)
     if device.captures_graphs:
         return CudaSession(session, bundle.shape)
-    return PlainSession(session, bundle.shape, device)
+    return PlainSession(session, bundle, device)
 
 
 def session_options(threads: int | None, may_spin: bool = True) -> onnxruntime.SessionOptions:

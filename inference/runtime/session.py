@@ -2,9 +2,10 @@
 
 import math
 import mmap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,14 +15,20 @@ from numpy.typing import NDArray
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.ranking.ranker import sharpened
 from smol_lsp.inference.runtime.device import Device
-from smol_lsp.models.bundle import MOST_LISTED, Shape
+from smol_lsp.models.bundle import EMBEDDING_FILE, HEAD_FILE, MOST_LISTED, Bundle
 from smol_lsp.models.errors import SmolError
+from smol_lsp.models.token_rows import TokenRows
 
 QUIET = 4
 # A prediction lists no token below this probability but the likeliest.
 LEAST_LISTED = 1e-4
 # Each row of logits is as large as the vocabulary.
 MOST_HOST_ROWS = 48
+# Of rough logits, the best are scored again: at most this many, and those this near the first.
+_MOST_RESCORED, _RESCORED_REACH = 64, 11
+
+# Gives the exact logits of these tokens.
+Rescore = Callable[[NDArray[np.integer]], NDArray[np.float32]]
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,8 @@ class Prediction:
     tokens: NDArray[np.integer]
     probabilities: NDArray[np.float32]
     logits: NDArray[np.floating] | None = None
+    # Where the logits of the tokens that aren't listed may be rough.
+    rescore: Rescore | None = None
 
     @property
     def token(self) -> int:
@@ -43,6 +52,10 @@ class Prediction:
     def probability_of(self, token: int) -> float:
         """One that isn't listed counts as the least that is."""
         return max(float(self.probabilities[self.tokens == token].sum()), LEAST_LISTED)
+
+    def among(self, allowed: NDArray[np.int32]) -> "Prediction":
+        assert self.logits is not None
+        return read_logits(self.logits.copy(), allowed, self.rescore)
 
     def sharpened(self, power: float) -> "Prediction":
         return self if power == 1 else replace(self, probabilities=sharpened(self.probabilities, power)[:-1])
@@ -86,17 +99,23 @@ class NonFiniteError(SmolError):
         super().__init__("The model's output is not finite. If this persists, set `precision` to float32.")
 
 
-def read_logits(logits: NDArray[np.floating], allowed: NDArray[np.int32] | None = None) -> Prediction:
-    """With `allowed`, the probabilities are among those tokens."""
+def read_logits(
+    logits: NDArray[np.floating], allowed: NDArray[np.int32] | None = None, rescore: Rescore | None = None
+) -> Prediction:
+    """With `allowed`, the probabilities are among those tokens. `rescore` mends the best logits in place."""
     scores = (logits if allowed is None else logits[allowed]).astype(np.float32, copy=False)
-    peak = scores.max()
-    shares = np.exp(scores - peak) if np.isfinite(peak) else scores
-    total = float(shares.sum())
-    if not math.isfinite(total):
+    if not np.isfinite(peak := scores.max()):
         raise NonFiniteError
-    places = np.flatnonzero(shares >= min(LEAST_LISTED * total, 1))
-    places = places[np.argsort(-shares[places], kind="stable")[:MOST_LISTED]]
-    return Prediction(places if allowed is None else allowed[places], shares[places] / total, logits)
+    places = np.flatnonzero(scores >= peak - _RESCORED_REACH)
+    if len(places) > _MOST_RESCORED:
+        places = np.sort(places[np.argpartition(scores[places], -_MOST_RESCORED)[-_MOST_RESCORED:]])
+    tokens = places if allowed is None else allowed[places]
+    if rescore:
+        scores[places] = logits[tokens] = rescore(tokens)
+    shares = np.exp(scores - peak)
+    shares = shares[places] / shares.sum()
+    listed = np.argsort(-shares, kind="stable")[: np.clip(np.count_nonzero(shares >= LEAST_LISTED), 1, MOST_LISTED)]
+    return Prediction(tokens[listed], shares[listed], logits, rescore)
 
 
 @contextmanager
@@ -114,8 +133,16 @@ class PlainSession:
     padding = 0
     most_rows = MOST_HOST_ROWS
 
-    def __init__(self, session: onnxruntime.InferenceSession, shape: Shape, device: Device) -> None:
-        self._session, self._shape, self._device = session, shape, device
+    def __init__(self, session: onnxruntime.InferenceSession, bundle: Bundle, device: Device) -> None:
+        self._session, self._shape, self._device = session, bundle.shape, device
+        self._tables: tuple[TokenRows, TokenRows] | None = None
+        if EMBEDDING_FILE in bundle.sizes:
+            features = next(each.shape[-1] for each in session.get_inputs() if each.name == "embedded")
+            head = HEAD_FILE if HEAD_FILE in bundle.sizes else EMBEDDING_FILE
+            self._tables = (
+                TokenRows(bundle.folder / EMBEDDING_FILE, features),
+                TokenRows(bundle.folder / head, features),
+            )
         self._binding = session.io_binding()
         self._bound: Buffer | None = None
 
@@ -147,18 +174,26 @@ class PlainSession:
         # Only the CPU's kernels take an empty batch.
         computed = rows if self._device.is_host else max(rows, 1)
         inputs = {
-            "ids": np.array([ids], np.int32),
             "rows": np.arange(count - computed, count, dtype=np.int32),
             "seqlens_k": np.array([past + count - 1], np.int32),
             "total_sequence_length": np.array(past + count, np.int32),
         }
+        outputs = {"logits": np.empty((1, computed, self._shape.vocabulary), self._shape.activations)}
+        if self._tables:
+            inputs["embedded"] = np.ascontiguousarray(self._tables[0].of(ids)[None])
+            outputs["hidden"] = np.empty((1, computed, inputs["embedded"].shape[-1]), np.float32)
+        else:
+            inputs["ids"] = np.array([ids], np.int32)
         for name, value in inputs.items():
             binding.bind_cpu_input(name, value)
-        output = np.empty((1, computed, self._shape.vocabulary), self._shape.activations)
-        binding.bind_output("logits", "cpu", 0, output.dtype.type, output.shape, output.ctypes.data)
+        for name, output in outputs.items():
+            binding.bind_output(name, "cpu", 0, output.dtype.type, output.shape, output.ctypes.data)
         with run_options(interrupt if self._device.is_host else None) as options:
             self._session.run_with_iobinding(binding, options)
-        return [read_logits(row) for row in output[0, computed - rows :]]
+        if self._tables:
+            pairs = zip(outputs["logits"][0], outputs["hidden"][0], strict=True)
+            return [read_logits(row, rescore=partial(self._tables[1].products, hidden)) for row, hidden in pairs]
+        return [read_logits(row) for row in outputs["logits"][0, computed - rows :]]
 
 
 def bind_cache(binding: onnxruntime.IOBinding, buffer: Buffer) -> None:

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from smol_lsp.inference.query import END_OF_TEXT, Evidence, Options, Piece
 from smol_lsp.inference.ranking.features import context_of
 from smol_lsp.inference.ranking.ranker import Floats, rerank
-from smol_lsp.inference.runtime.session import Prediction, read_logits
+from smol_lsp.inference.runtime.session import Prediction
 from smol_lsp.inference.tokens.healing import Prompt, agreeing
 from smol_lsp.inference.tokens.sampler import choose
-from smol_lsp.inference.tokens.tokenizer import Tokenizer
+from smol_lsp.inference.tokens.tokenizer import TokenIds, Tokenizer
 
 _LEAST_ALTERNATIVE_CHANCE = 0.001
 # A draft's token that the model gives this much keeps only this share of the model's doubt.
@@ -98,18 +98,19 @@ class Generation:
 
         allowed = agreeing(healed, self.tokenizer) if healed else None
         if not self.options.temperature:
-            prediction = self.predict(tokens, healed, bool(healed))
-            if healed:
-                assert prediction.logits is not None
-                prediction = read_logits(prediction.logits, allowed)
+            prediction = self._predicted(tokens, healed, allowed, logits=False)
             if step := self._best_listed(prediction.sharpened(self.sharpness), tokens, healed, is_banned):
                 return step
-        logits = self.predict(tokens, healed, True).logits
+        logits = self._predicted(tokens, healed, allowed, logits=True).logits
         assert logits is not None
         seed = self.options.seed
         random = self.random if seed is None else np.random.default_rng([seed, len(tokens)])
         chosen = choose(logits, allowed, is_banned, self.options, random)
         return _Step(*chosen) if chosen else None
+
+    def _predicted(self, tokens: tuple[int, ...], healed: bytes, allowed: TokenIds | None, logits: bool) -> Prediction:
+        prediction = self.predict(tokens, healed, logits or allowed is not None)
+        return prediction if allowed is None else prediction.among(allowed)
 
     def _best_listed(
         self, prediction: Prediction, tokens: tuple[int, ...], healed: bytes, is_banned: Callable[[int], bool]

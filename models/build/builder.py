@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
+from smol_lsp.models.build.blocks import BLOCK
 from smol_lsp.models.build.formats import FORMATS
 from smol_lsp.models.build.forward import ForwardPass
 from smol_lsp.models.build.graph import write_graph
@@ -14,14 +15,26 @@ from smol_lsp.models.build.greedy import write_greedy_graph
 from smol_lsp.models.build.headroom import Divisors, float16_divisors
 from smol_lsp.models.build.int8_choice import fastest_int8
 from smol_lsp.models.build.prompts import Prompts
+from smol_lsp.models.build.quantize import quantize_blocks
 from smol_lsp.models.build.vocabulary import token_count, write_tokenizer
 from smol_lsp.models.build.weights import Layer, ModelWeights
-from smol_lsp.models.bundle import GRAPH_FILE, GREEDY_GRAPH_FILE, PROBE_FILE, TOKENIZER_ONLY, WEIGHTS_FILE, Shape, seal
+from smol_lsp.models.bundle import (
+    EMBEDDING_FILE,
+    GRAPH_FILE,
+    GREEDY_GRAPH_FILE,
+    HEAD_FILE,
+    PROBE_FILE,
+    TOKENIZER_ONLY,
+    WEIGHTS_FILE,
+    Shape,
+    seal,
+)
 from smol_lsp.models.errors import SmolError
 from smol_lsp.models.families import read_architecture
 from smol_lsp.models.progress import Progress, Report
 from smol_lsp.models.sources.checkpoint import Checkpoint
 from smol_lsp.models.tensors import parameter_count
+from smol_lsp.models.token_rows import write_rows
 
 _MOST_POSITIONS = 16_384
 _UNSTATED_POSITIONS = 2048
@@ -53,6 +66,10 @@ def build(checkpoint: Checkpoint, model: str, precision: str, folder: Path, repo
             _prepack(Path(plain), folder)
     else:
         write_graph(weights, format, divisors, positions, observe, folder, report)
+    if format.rough_head:
+        write_rows(folder / EMBEDDING_FILE, *quantize_blocks(weights.embedding(), BLOCK)[:2])
+        if not architecture.tied_embeddings:
+            write_rows(folder / HEAD_FILE, *quantize_blocks(weights.head(), BLOCK)[:2])
     # Every device is checked against these float32 logits, for the first block of the vocabulary.
     np.savez(folder / PROBE_FILE, ids=prompts.probe(), logits=next(weights.head()) @ probe.last_hidden())
     shape = Shape(

@@ -1,17 +1,20 @@
 """How each precision stores and multiplies a weight matrix."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from smol_lsp.models.build import four_bit
-from smol_lsp.models.build.blocks import BlockMatrix, block_product
-from smol_lsp.models.build.quantize import hadamard, quantize_blocks, quantize_rows, rotate
+from smol_lsp.models.build.blocks import BLOCK, block_product
+from smol_lsp.models.build.quantize import hadamard, quantize_blocks, quantize_rows, rotate, round_roughly
 from smol_lsp.models.build.weights import Linear
 from smol_lsp.models.build.writer import MICROSOFT, GraphWriter
 from smol_lsp.models.errors import DoesNotFitError
 from smol_lsp.models.sources.checkpoint import Floats
+
+# A rotated row of size 1 is near enough to normal that one value in 50,000 passes this.
+_LARGEST_NORMED = 4.25
 
 Activations = type[np.float32] | type[np.float16]
 # Each multiplies x [1, s, inputs] by a weight [outputs, inputs]. The head's comes as blocks of rows.
@@ -23,8 +26,7 @@ HeadProduct = Callable[[GraphWriter, str, Iterable[Floats], Activations], str]
 class Format:
     activations: Activations
     product: Product
-    # None for a BlockMatrix, which a tied embedding shares.
-    head_product: HeadProduct | None
+    head_product: HeadProduct
     # Stored for each weight of a layer and of the head, scales included.
     bits: tuple[float, float]
     # The reference format, in which nothing is rounded.
@@ -32,6 +34,10 @@ class Format:
     prepacked: bool = False
     # Whether rounding needs samples of each product's inputs.
     calibrated: bool = False
+    # Whether the head only finds the likely tokens, which the host then scores from rows of its own.
+    rough_head: bool = False
+    # With these the residual stream is rotated. They take a norm's result and attention's, which are rotated already.
+    rotated_products: tuple[Product, Product] | None = None
 
 
 def narrowed(values: Floats, dtype: Activations) -> Floats:
@@ -56,14 +62,27 @@ def _rotated(graph: GraphWriter, x: str, features: int, dtype: Activations) -> s
     return graph.op("Reshape", rotated, graph.integers(1, -1, features))
 
 
-def _rotated_int8(graph: GraphWriter, x: str, linear: Linear, dtype: Activations) -> str:
-    weight, scales = quantize_rows(rotate(linear.weight))
-    x = _rotated(graph, x, weight.shape[1], dtype)
+def _rotating_int8(graph: GraphWriter, x: str, linear: Linear, dtype: Activations) -> str:
+    x = _rotated(graph, x, linear.weight.shape[1], dtype)
+    return _int8(graph, x, Linear(rotate(linear.weight)), dtype)
+
+
+def _int8(graph: GraphWriter, x: str, linear: Linear, dtype: Activations) -> str:
     # Each row has a scale of its own, so a token's result doesn't depend on its chunk.
     largest = graph.op("ReduceMax", graph.op("Abs", x), graph.integers(-1))
-    step, zero = graph.constant(np.array(1 / 127, np.float32)), graph.constant(np.array(128, np.uint8))
-    integers = graph.op("QuantizeLinear", graph.op("Div", x, largest), step, zero)
-    inputs = (integers, graph.constant(weight.T), largest, graph.constant(scales / 127), zero)
+    return _integer_product(graph, graph.op("Div", x, largest), 1, largest, linear.weight)
+
+
+def _normed_int8(graph: GraphWriter, x: str, linear: Linear, dtype: Activations) -> str:
+    return _integer_product(graph, x, _LARGEST_NORMED, graph.constant(np.array(1, np.float32)), linear.weight)
+
+
+def _integer_product(graph: GraphWriter, x: str, largest: float, factor: str, weight: Floats) -> str:
+    """`factor` times the product with an `x` that is rounded to eight bits, as far as `largest`."""
+    levels, scales = quantize_rows(weight, largest > 1)
+    step, zero = np.array(largest / 127, np.float32), graph.constant(np.array(128, np.uint8))
+    integers = graph.op("QuantizeLinear", x, graph.constant(step), zero)
+    inputs = (integers, graph.constant(levels.T), factor, graph.constant(scales * step), zero)
     return graph.op("MatMulIntegerToFloat", *inputs, domain=MICROSOFT)
 
 
@@ -83,15 +102,28 @@ def _eight_bit(graph: GraphWriter, x: str, blocks: Iterable[Floats], dtype: Acti
 
 
 def _in_blocks(graph: GraphWriter, x: str, linear: Linear, dtype: Activations) -> str:
-    return BlockMatrix.write(graph, [linear.weight]).product(graph, x)
+    levels, scales, _ = quantize_blocks([linear.weight], BLOCK)
+    return block_product(
+        graph, x, (graph.constant(levels), graph.constant(scales)), linear.weight.shape, 8, BLOCK, dtype
+    )
+
+
+def _rough(graph: GraphWriter, x: str, blocks: Iterable[Floats], dtype: Activations) -> str:
+    levels, scales = [], []
+    for block in blocks:
+        rounded = round_roughly(block, BLOCK)
+        levels.append(four_bit.pack(rounded[0]))
+        scales.append(rounded[1])
+    tensors = graph.table(levels), graph.table(scales)
+    return block_product(graph, x, tensors, (sum(map(len, levels)), block.shape[1]), 4, BLOCK, dtype)
 
 
 FORMATS = {
     "float32": Format(np.float32, _plain, _plain_head, (32, 32), exact=True),
     "float16": Format(np.float16, _plain, _plain_head, (16, 16)),
-    "int8": Format(np.float32, _in_blocks, None, (8.25, 8.25), prepacked=True),
+    "int8": Format(np.float32, _in_blocks, _rough, (8.25, 4.25), prepacked=True, rough_head=True),
     "int4": Format(np.float32, _four_bit, _eight_bit, (5.125, 9), calibrated=True),
     "q4f16": Format(np.float16, _four_bit, _eight_bit, (4.625, 8.5), calibrated=True),
 }
 # The other way to run `int8`: slower for one token, but on some CPUs much faster for many.
-ROTATED_INT8 = Format(np.float32, _rotated_int8, None, (8, 8.25), prepacked=True)
+ROTATED_INT8 = replace(FORMATS["int8"], product=_rotating_int8, bits=(8, 4.25), rotated_products=(_normed_int8, _int8))

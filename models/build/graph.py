@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from smol_lsp.models.build.blocks import BlockMatrix
-from smol_lsp.models.build.formats import Format, HeadProduct, narrowed
+from smol_lsp.models.build.formats import Format, Product, narrowed
 from smol_lsp.models.build.headroom import Divisors
+from smol_lsp.models.build.rotation import StreamRotation
 from smol_lsp.models.build.weights import Layer, Linear, ModelWeights, rotary_tables
 from smol_lsp.models.build.writer import MICROSOFT, GraphWriter, element_type
 from smol_lsp.models.bundle import GRAPH_FILE, WEIGHTS_FILE
@@ -39,7 +39,7 @@ class _Decoder:
         self._shape = weights.architecture
         self._divisors = divisors
         self._epsilon = self._shape.norm_epsilon / self._divisors.residual**2
-        self._ids = graph.input("ids", np.int32, [1, "tokens"])
+        self._embedded = self._embed()
         self._rows = graph.input("rows", np.int32, ["rows"])
         self._lengths = (
             graph.input("seqlens_k", np.int32, [1]),
@@ -48,42 +48,47 @@ class _Decoder:
         self._rotary = [self._constant(table) for table in rotary_tables(self._shape, positions)]
 
     def forward(self, observe: Callable[[Layer], None], report: Report) -> None:
-        graph, shape = self._graph, self._shape
-        head = self._format.head_product or BlockMatrix.write(graph, self._weights.head())
-        residual, update = self._embed(head), None  # [1, tokens, hidden]
+        graph, shape, format = self._graph, self._shape, self._format
+        rotation = StreamRotation(shape) if format.rotated_products else None
+        after_norm, after_attention = format.rotated_products or (format.product, format.product)
+        residual, update = (
+            rotation.turn(graph, self._embedded) if rotation else self._embedded,
+            None,
+        )  # [1, tokens, hidden]
         for index in range(shape.layers):
             report(Progress("building", "building the ONNX graph", index / (shape.layers + 1)))
             layer = self._weights.layer(index)
             observe(layer)
             self._rescale(layer)
+            if rotation:
+                rotation.fold_into(layer)
             x, residual = self._add_and_norm(residual, update, layer.attention_norm)
-            x = self._attention(x, layer, index)
+            x = self._attention(self._linear(x, layer.qkv, after_norm), layer, index)
             if index == shape.layers - 1:
                 # Past the last attention, only the rows that need logits matter. [1, rows, hidden]
                 x, residual = (graph.op("Gather", value, self._rows, axis=1) for value in (x, residual))
-            x, residual = self._add_and_norm(residual, self._linear(x, layer.output), layer.mlp_norm)
-            update = self._linear(self._gated(self._linear(x, layer.gate_up)), layer.down)
+            x, residual = self._add_and_norm(residual, self._linear(x, layer.output, after_attention), layer.mlp_norm)
+            update = self._linear(self._gated(self._linear(x, layer.gate_up, after_norm)), layer.down, format.product)
+        if rotation and update:
+            residual, update = rotation.turn_back(graph, graph.op("Add", residual, update)), None
         x, _ = self._add_and_norm(residual, update, self._weights.final_norm())
-        if isinstance(head, BlockMatrix):
-            logits = head.product(graph, x)
+        if format.rough_head:
+            graph.node("Identity", [x], [graph.output("hidden", format.activations, [1, "rows", shape.hidden])])
+        logits = format.head_product(graph, x, self._weights.head(), format.activations)
+        graph.node("Identity", [logits], [graph.output("logits", format.activations, [1, "rows", shape.vocabulary])])
+
+    def _embed(self) -> str:
+        graph, format = self._graph, self._format
+        if format.rough_head:
+            x = graph.input("embedded", format.activations, [1, "tokens", self._shape.hidden])
         else:
-            logits = head(graph, x, self._weights.head(), self._format.activations)
-        graph.output("logits", self._format.activations, [1, "rows", shape.vocabulary])
-        graph.node("Identity", [logits], ["logits"])
-
-    def _embed(self, head: BlockMatrix | HeadProduct) -> str:
-        is_shared = self._shape.tied_embeddings
-        x = head.rows(self._graph, self._ids) if is_shared and isinstance(head, BlockMatrix) else self._look_up()
+            # Only the rows in use become resident on the CPU, so this table is not quantised.
+            stored = np.float32 if format.exact else np.float16
+            table = graph.table(narrowed(block, stored) for block in self._weights.embedding())
+            x = graph.op("Gather", table, graph.input("ids", np.int32, [1, "tokens"]))
+            x = x if stored is format.activations else graph.op("Cast", x, to=element_type(format.activations))
         factor = self._shape.embedding_multiplier / self._divisors.residual
-        return self._graph.op("Mul", x, self._constant(np.array(factor, np.float32)))
-
-    def _look_up(self) -> str:
-        # Only the rows in use become resident on the CPU, so this table is never quantised.
-        stored = np.float32 if self._format.exact else np.float16
-        table = self._graph.table(narrowed(block, stored) for block in self._weights.embedding())
-        x = self._graph.op("Gather", table, self._ids)
-        is_cast = stored is not self._format.activations
-        return self._graph.op("Cast", x, to=element_type(self._format.activations)) if is_cast else x
+        return graph.op("Mul", x, self._constant(np.array(factor, np.float32)))
 
     def _rescale(self, layer: Layer) -> None:
         layer.gate_up.scale_outputs(1 / self._divisors.product, rows=slice(self._shape.intermediate, None))
@@ -108,9 +113,9 @@ class _Decoder:
     def _norm(self, x: str, gain: Floats, epsilon: float) -> str:
         return self._graph.op("SimplifiedLayerNormalization", x, self._constant(gain), epsilon=epsilon, axis=-1)
 
-    def _attention(self, x: str, layer: Layer, index: int) -> str:
+    def _attention(self, packed: str, layer: Layer, index: int) -> str:
+        """`packed` is [1, tokens, (heads + 2 * kv_heads) * head_size]."""
         graph, shape, dtype = self._graph, self._shape, self._format.activations
-        packed = self._linear(x, layer.qkv)  # [1, tokens, (heads + 2 * kv_heads) * head_size]
         if layer.query_key_norms:
             packed = self._norm_queries_and_keys(packed, *layer.query_key_norms)
         cache: list[int | str] = [1, shape.kv_heads, "capacity", shape.head_size]
@@ -145,8 +150,8 @@ class _Decoder:
         gate, up = graph.node("Split", [gate_up], [graph.name("gate"), graph.name("up")], axis=-1, num_outputs=2)
         return graph.op("Mul", graph.op("QuickGelu", gate, alpha=1.0, domain=MICROSOFT), up)
 
-    def _linear(self, x: str, linear: Linear) -> str:
-        y = self._format.product(self._graph, x, linear, self._format.activations)
+    def _linear(self, x: str, linear: Linear, product: Product) -> str:
+        y = product(self._graph, x, linear, self._format.activations)
         return y if linear.bias is None else self._graph.op("Add", y, self._constant(linear.bias))
 
     def _constant(self, values: Floats) -> str:

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from smol_lsp.models.sources.checkpoint import Floats
 
 _LARGEST_ROTATION = 64
-# AVX2 adds pairs of 8-bit products in 16 bits. With seven-bit weights those sums can't saturate.
-_INT8_WEIGHT_LIMIT = 63
+# AVX2 adds pairs of 8-bit products in 16 bits. Seven-bit weights can't saturate those sums, and larger ones hardly ever
+# do while their root mean square stays this low.
+_SAFE_LEVEL, _LARGEST_LEVEL, _MOST_RMS_LEVEL = 63, 127, 32
 
 
 @cache
@@ -32,9 +33,13 @@ def rotate(weight: Floats) -> Floats:
     return (weight.reshape(-1, len(matrix)) @ matrix).reshape(weight.shape)
 
 
-def quantize_rows(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
+def quantize_rows(weight: Floats, meets_normal_inputs: bool) -> tuple[NDArray[np.int8], Floats]:
     """Integers, and the scale of each row."""
-    scales = np.maximum(np.abs(weight).max(axis=1), np.float32(1e-30)) / np.float32(_INT8_WEIGHT_LIMIT)
+    largest = np.maximum(np.abs(weight).max(axis=1), np.float32(1e-30))
+    rms = np.linalg.norm(weight, axis=1) / math.sqrt(weight.shape[1])
+    scales = np.clip(
+        rms / _MOST_RMS_LEVEL, largest / (_LARGEST_LEVEL if meets_normal_inputs else _SAFE_LEVEL), largest / _SAFE_LEVEL
+    )
     return np.rint(weight / scales[:, None]).astype(np.int8), scales
 
 
@@ -52,3 +57,12 @@ def quantize_blocks(parts: Iterable[Floats], size: int) -> tuple[NDArray[np.uint
         scales.append(np.maximum(np.abs(blocks).max(axis=2), np.float32(1e-30)) / np.float32(127))
         levels.append((np.rint(blocks / scales[-1][..., None]) + 128).astype(np.uint8))
     return np.concatenate(levels), np.concatenate(scales), part.shape[1]
+
+
+def round_roughly(rows: Floats, size: int) -> tuple[NDArray[np.uint8], Floats]:
+    """Four-bit levels [outputs, blocks, size] around 8, and the scale of each block."""
+    blocks = in_whole_blocks(rows, size).reshape(len(rows), -1, size)
+    # There is one more level below zero than above, so each block's largest value goes there.
+    largest = np.take_along_axis(blocks, np.abs(blocks).argmax(axis=2, keepdims=True), axis=2)
+    scales = np.where(largest == 0, np.float32(1), largest / np.float32(-8.5))
+    return (np.rint(blocks / scales).clip(-8, 7) + 8).astype(np.uint8), scales[..., 0]

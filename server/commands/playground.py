@@ -1,7 +1,6 @@
 """`smol-lsp playground [FILE]`"""
 
 import asyncio
-import os
 import socket
 import threading
 import webbrowser
@@ -14,6 +13,7 @@ from smol_lsp.server.loopback import listen, serving
 from smol_lsp.server.playground.documents import copy_of, samples
 from smol_lsp.server.playground.site import Site
 from smol_lsp.server.playground.tabs import Tabs
+from smol_lsp.server.protocol.lifetime import exit_now
 from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.terminal import err
 
@@ -27,8 +27,7 @@ def run(arguments: Namespace, settings: Settings) -> NoReturn:
     prepare_process()
     with suppress(KeyboardInterrupt):
         asyncio.run(_serve(listener, site, opens_browser=not arguments.no_browser))
-    # A normal exit would wait for native threads. All that is on disk is safe to stop in the middle.
-    os._exit(0)
+    exit_now(0)
 
 
 async def _serve(listener: socket.socket, site: Site, opens_browser: bool) -> None:

@@ -1,7 +1,6 @@
 """`smol-lsp serve [--port N]`"""
 
 import asyncio
-import os
 import socket
 from argparse import Namespace
 from contextlib import suppress
@@ -13,6 +12,7 @@ from smol_lsp.server.http_api.engine_client import EngineClient
 from smol_lsp.server.http_api.requests import RefusedError
 from smol_lsp.server.http_api.routes import Api
 from smol_lsp.server.loopback import HOST, listen, serving
+from smol_lsp.server.protocol.lifetime import exit_now
 from smol_lsp.server.settings.layers import SettingsLayer
 from smol_lsp.server.settings.schema import Settings
 from smol_lsp.server.terminal import err, printable
@@ -27,8 +27,7 @@ def run(arguments: Namespace, settings: Settings) -> NoReturn:
     with suppress(KeyboardInterrupt):
         asyncio.run(_serve(listener, arguments.settings_layer, settings))
         status = 1
-    # A normal exit would wait for native threads. All that is on disk is safe to stop in the middle.
-    os._exit(status)
+    exit_now(status)
 
 
 async def _serve(listener: socket.socket, flags: SettingsLayer, settings: Settings) -> None:

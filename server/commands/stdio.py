@@ -8,7 +8,7 @@ from typing import BinaryIO, NoReturn
 
 from smol_lsp.server.daemon.relay import Relay, greeting_for, join_engine
 from smol_lsp.server.daemon.replay import found_in
-from smol_lsp.server.protocol.lifetime import exit_soon, exit_with
+from smol_lsp.server.protocol.lifetime import exit_now, exit_soon, exit_with
 from smol_lsp.server.protocol.wire import read_frames
 
 COMMAND_LINE = "the command line"
@@ -38,9 +38,9 @@ def _relay(greeting: bytes, connection: Connection, output: BinaryIO) -> NoRetur
             output.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
             output.flush()
         except OSError:
-            os._exit(1)
+            exit_now(1)
 
-    relay = Relay(greeting, connection, deliver, os._exit)
+    relay = Relay(greeting, connection, deliver, exit_now)
     is_initialized = False
     for frame in read_frames(sys.stdin.buffer):
         relay.send(frame)
@@ -68,8 +68,7 @@ def _run_alone(flags: dict[str, object], output: BinaryIO) -> NoReturn:
             status = await server.protocol.serve(sys.stdin.buffer, output, exit_soon)
         except BrokenPipeError:
             status = 1
-        # A normal exit would wait for native threads. All that is on disk is safe to stop in the middle.
-        os._exit(status)
+        exit_now(status)
 
     prepare_process()
     asyncio.run(serve())

@@ -19,6 +19,7 @@ from filelock import FileLock, Timeout
 from smol_lsp.models.home import cache_folder
 from smol_lsp.server.cli import start_logging
 from smol_lsp.server.daemon.address import ANSWER_SECONDS, GONE, RECORD_VERSION, STARTED, Address, Tag
+from smol_lsp.server.protocol.lifetime import exit_now
 
 if TYPE_CHECKING:
     from smol_lsp.server.daemon.session import Session
@@ -129,8 +130,7 @@ class Daemon:
                 self._address.record.unlink()
                 self._listener.close()
                 self._file_lock.release()
-        # A normal exit would wait for native threads. All that is on disk is safe to stop in the middle.
-        os._exit(0)
+        exit_now(0)
 
 
 def main(folder: str, name: str) -> None:

@@ -1,17 +1,13 @@
 """A document's text in the editor's own code units, in chunks, so that an edit costs the same in any size."""
 
 import re
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
-import numpy as np
-from numpy.typing import NDArray
-
-Units = NDArray[np.unsignedinteger]
-
-_CODECS = {"utf-8": ("utf-8", "<u1"), "utf-16": ("utf-16-le", "<u2"), "utf-32": ("utf-32-le", "<u4")}
-_CR, _LF = 13, 10
 _LONE_CR = re.compile("\r(?!\n)")
+_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 # One edit in chunks takes about as long as splitting this many units into lines and joining them again.
 _UNITS_AN_EDIT_COSTS = 4096
 _FEW_EDITS = 16
@@ -25,54 +21,62 @@ class Edit:
     text: str
 
 
-@dataclass(frozen=True)
-class _Chunk:
-    """Never ends between a CR and its LF."""
+def _surrogates(astral: re.Match[str]) -> str:
+    high, low = divmod(ord(astral[0]) - 0x10000, 0x400)
+    return chr(0xD800 + high) + chr(0xDC00 + low)
 
-    units: Units
-    # The offset just past each line end. LSP knows only LF, CRLF and CR.
-    line_starts: NDArray[np.intp]
+
+# Units are held as a string with one character for each. For each encoding: what makes that of a text, the codec that
+# gives its bytes, and the one that reads them.
+_ENCODINGS: dict[str, tuple[Callable[[str], str], str, str]] = {
+    "utf-8": (lambda text: text.encode("utf-8", "surrogatepass").decode("latin-1"), "latin-1", "utf-8"),
+    "utf-16": (lambda text: _ASTRAL.sub(_surrogates, text), "utf-16-le", "utf-16-le"),
+    "utf-32": (str, "utf-32-le", "utf-32-le"),
+}
 
 
 class TextBuffer:
-    # Where each chunk starts, and how many line ends come before it. Each has one last entry for the whole.
-    _offsets: NDArray[np.intp]
-    _lines: NDArray[np.intp]
-
-    def __init__(self, text: str, encoding: str, chunk_units: int = 8192) -> None:
-        self._codec, self._dtype = _CODECS[encoding]
+    def __init__(self, text: str, encoding: str, chunk_units: int = 4096) -> None:
+        self._to_units, self._units_codec, self._codec = _ENCODINGS[encoding]
         self._chunk_units = chunk_units
-        self._fill(self._encode(text))
+        # None ends between a CR and its LF.
+        self._chunks: list[str] = []
+        # The same with an LF for each lone CR, so that LFs alone mark where lines end. LSP knows no other line ends.
+        self._marked: list[str] = []
+        self._line_counts: list[int] = []
+        self._splice(slice(None), self._encode(text))
 
     def __len__(self) -> int:
-        return int(self._offsets[-1])
+        return self._offsets[-1]
 
     @property
     def last_line(self) -> int:
-        return int(self._lines[-1])
+        return self._lines[-1]
 
     def width(self, text: str) -> int:
         return len(self._encode(text))
 
     def offset(self, line: int, character: int) -> int:
         """A position past a line's end means that end, and one past the last line means the text's end."""
-        if line > self._lines[-1]:
+        if line > self.last_line:
             return len(self)
         start, end = self._line_start(line), len(self)
-        if line < self._lines[-1]:
+        if line < self.last_line:
             end = self._line_start(line + 1)
-            end -= 2 if self._units(max(end - 2, start), end).tolist() == [_CR, _LF] else 1
+            end -= 2 if self._units(max(end - 2, start), end) == "\r\n" else 1
         return min(start + character, end)
 
     def position(self, offset: int) -> tuple[int, int]:
         index = self._chunk_at(offset)
-        within = self._chunks[index].line_starts.searchsorted(offset - self._offsets[index], "right")
-        line = int(self._lines[index] + within)
+        line = self._lines[index] + self._marked[index].count("\n", 0, offset - self._offsets[index])
         return line, offset - self._line_start(line)
 
     def text(self, start: int, end: int, errors: str = "replace") -> str:
         """By default, half characters and lone surrogates come out as U+FFFD."""
-        return self._units(max(start, 0), min(end, len(self))).tobytes().decode(self._codec, errors)
+        units = self._units(max(start, 0), min(end, len(self)))
+        return (
+            units if units.isascii() else units.encode(self._units_codec, "surrogatepass").decode(self._codec, errors)
+        )
 
     def apply(self, edits: Sequence[Edit]) -> int:
         """Gives the offset at which the last edit's text ends."""
@@ -87,20 +91,27 @@ class TextBuffer:
     def replace(self, start: int, end: int, text: str) -> None:
         # One unit more on each side brings in a neighbour whose CR or LF the edit could pair up.
         first, last = self._chunk_at(max(start - 1, 0)), self._chunk_at(end + 1) + 1
-        kept = self._units(int(self._offsets[first]), start), self._units(end, int(self._offsets[last]))
-        chunks = self._chunked(np.concatenate([kept[0], self._encode(text), kept[1]]))
-        self._chunks[first:last] = chunks
-        self._offsets = _spliced(self._offsets, first, last, [len(chunk.units) for chunk in chunks])
-        self._lines = _spliced(self._lines, first, last, [len(chunk.line_starts) for chunk in chunks])
+        before, after = self._units(self._offsets[first], start), self._units(end, self._offsets[last])
+        self._splice(slice(first, last), before + self._encode(text) + after)
 
-    def _fill(self, units: Units) -> None:
-        self._chunks = self._chunked(units)
-        self._offsets = np.cumsum([0, *(len(chunk.units) for chunk in self._chunks)])
-        self._lines = np.cumsum([0, *(len(chunk.line_starts) for chunk in self._chunks)])
+    def _splice(self, replaced: slice, units: str) -> None:
+        chunks: list[str] = []
+        start = 0
+        while start < len(units) or not chunks:
+            end = len(units) if len(units) - start < 2 * self._chunk_units else start + self._chunk_units
+            end += units[max(end - 1, 0) : end + 1] == "\r\n"
+            chunks.append(units[start:end])
+            start = end
+        marked = [_LONE_CR.sub("\n", chunk) if "\r" in chunk else chunk for chunk in chunks]
+        self._chunks[replaced], self._marked[replaced] = chunks, marked
+        self._line_counts[replaced] = [chunk.count("\n") for chunk in marked]
+        # Where each chunk starts, and how many line ends come before it. Each has one last entry for the whole.
+        self._offsets = [0, *accumulate(map(len, self._chunks))]
+        self._lines = [0, *accumulate(self._line_counts)]
 
     def _apply_to_lines(self, edits: Sequence[Edit]) -> bool:
         """Quicker for a formatter's thousands of edits. It does nothing where a lone CR ends a line."""
-        whole = _one_character_a_unit(self._units(0, len(self)))
+        whole = "".join(self._chunks)
         if any(_LONE_CR.search(text) for text in (whole, *(edit.text for edit in edits))):
             return False
         lines = whole.split("\n")
@@ -112,52 +123,27 @@ class TextBuffer:
 
         for edit in edits:
             (first, start), (last, end) = sorted((clamped(*edit.start), clamped(*edit.end)))
-            text = edit.text if edit.text.isascii() else _one_character_a_unit(self._encode(edit.text))
-            new = text.split("\n")
+            new = self._encode(edit.text).split("\n")
             new[0] = lines[first][:start] + new[0]
             new[-1] += lines[last][end:]
             lines[first : last + 1] = new
-        self._fill(np.frombuffer("\n".join(lines).encode("utf-32-le", "surrogatepass"), "<u4").astype(self._dtype))
+        self._splice(slice(None), "\n".join(lines))
         return True
 
-    def _encode(self, text: str) -> Units:
-        return np.frombuffer(text.encode(self._codec, "surrogatepass"), self._dtype)
+    def _encode(self, text: str) -> str:
+        return text if text.isascii() else self._to_units(text)
 
     def _chunk_at(self, offset: int) -> int:
-        return min(int(self._offsets.searchsorted(offset, "right")), len(self._chunks)) - 1
+        return min(bisect_right(self._offsets, offset), len(self._chunks)) - 1
 
     def _line_start(self, line: int) -> int:
         if line == 0:
             return 0
-        index = int(self._lines.searchsorted(line)) - 1
-        return int(self._offsets[index] + self._chunks[index].line_starts[line - self._lines[index] - 1])
+        index = bisect_left(self._lines, line) - 1
+        chunk = self._marked[index]
+        return self._offsets[index] + chunk.replace("\n", " ", line - self._lines[index] - 1).index("\n") + 1
 
-    def _units(self, start: int, end: int) -> Units:
+    def _units(self, start: int, end: int) -> str:
         first = self._chunk_at(start)
-        chunks = self._chunks[first : max(self._chunk_at(end), first) + 1]
-        joined = chunks[0].units if len(chunks) == 1 else np.concatenate([chunk.units for chunk in chunks])
+        joined = "".join(self._chunks[first : max(self._chunk_at(end), first) + 1])
         return joined[start - self._offsets[first] : max(end, start) - self._offsets[first]]
-
-    def _chunked(self, units: Units) -> list[_Chunk]:
-        chunks: list[_Chunk] = []
-        start = 0
-        while start < len(units) or not chunks:
-            end = len(units) if len(units) - start < 2 * self._chunk_units else start + self._chunk_units
-            end += units[max(end - 1, 0) : end + 1].tolist() == [_CR, _LF]
-            part = units[start:end].copy()
-            is_end = part == _CR
-            is_lf = part == _LF
-            is_end[:-1] &= ~is_lf[1:]
-            chunks.append(_Chunk(part, np.flatnonzero(is_end | is_lf) + 1))
-            start = end
-        return chunks
-
-
-def _one_character_a_unit(units: Units) -> str:
-    return units.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
-
-
-def _spliced(totals: NDArray[np.intp], first: int, last: int, counts: list[int]) -> NDArray[np.intp]:
-    """Running totals, after the chunks from `first` up to `last` gave way to ones with these counts."""
-    middle = totals[first] + np.cumsum(counts)
-    return np.concatenate([totals[: first + 1], middle, totals[last + 1 :] + (middle[-1] - totals[last])])

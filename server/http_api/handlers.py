@@ -13,6 +13,7 @@ from smol_lsp.models.errors import SmolError, describe
 from smol_lsp.server import reasons
 from smol_lsp.server.daemon.relay import CHAT_TEXT
 from smol_lsp.server.http_api.held_texts import KEPT_SECONDS, HeldTexts
+from smol_lsp.server.http_api.requests import Cursor
 from smol_lsp.server.keystroke.completer import accept_mark
 from smol_lsp.server.permission.exclude_patterns import ExcludeList
 from smol_lsp.server.permission.secrets import why_secret
@@ -27,11 +28,7 @@ _BAD_REQUEST, _UNAVAILABLE = 400, 503
 
 @dataclass(frozen=True)
 class _Infill:
-    before: str
-    after: str
-    language: str
-    # The name of a file, and some of its text.
-    chunks: list[tuple[str, str]]
+    cursor: Cursor
     max_tokens: int | None
 
 
@@ -77,13 +74,13 @@ class HttpHandlers:
         asked, completer = self._protocol.structured(params, _Infill), self._window.completer
         if refusal := await self._load(None):
             return refusal
-        settings = self._window.status.settings
+        cursor, settings = asked.cursor, self._window.status.settings
         # A prompt draws on only the start of a long text, and the newest chunks come last.
-        chunks = _permitted(asked.chunks[::-1], settings)
-        related = await asyncio.to_thread("\n".join, chunks) if asked.chunks else ""
-        before, after, related = map(normalized, (asked.before, asked.after, related))
+        chunks = _permitted(cursor.chunks[::-1], settings)
+        related = await asyncio.to_thread("\n".join, chunks) if cursor.chunks else ""
+        before, after, related = map(normalized, (cursor.before, cursor.after, related))
         self._drop_unused()
-        place, was_accepted = self._held.place_in(before, after, asked.language, related)
+        place, was_accepted = self._held.place_in(before, after, cursor.language, related)
         place.most_tokens = asked.max_tokens
         completer.accepted = accept_mark(before) if was_accepted else completer.accepted
         outcome = await completer.complete(place)

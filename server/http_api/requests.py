@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
 _Value = TypeVar("_Value")
@@ -164,10 +164,6 @@ def marked_cursor(prompt: str) -> Cursor | None:
             files = [each.partition("\n")[::2] for each in _FILE_MARKER.split(lead)[1:]]
             return Cursor(sides[prefix], sides.get(suffix, ""), "", [(name, text) for name, text in files if text])
     return None
-
-
-def as_params(cursor: Cursor, max_tokens: int | None) -> dict[str, Any]:
-    return asdict(cursor) | {"max_tokens": max_tokens}
 
 
 def _valid(text: str) -> str:

@@ -6,6 +6,7 @@ import time
 import uuid
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -14,7 +15,7 @@ from aiohttp.typedefs import Handler
 
 from smol_lsp.inference.query import before_stop
 from smol_lsp.server.http_api.engine_client import EngineClient
-from smol_lsp.server.http_api.requests import Body, Cursor, RefusedError, as_params, marked_cursor
+from smol_lsp.server.http_api.requests import Body, Cursor, RefusedError, marked_cursor
 from smol_lsp.server.loopback import is_own_host
 
 _log = logging.getLogger(__name__)
@@ -141,7 +142,7 @@ class Api:
         if body.max_tokens == 0:
             yield await self._engine.ask("smol/load", {}) | _NO_TOKENS | {"is_whole": False}
             return
-        result = await self._engine.ask("smol/infill", as_params(cursor, body.max_tokens))
+        result = await self._engine.ask("smol/infill", {"cursor": asdict(cursor), "max_tokens": body.max_tokens})
         if text := before_stop(result["text"], stops):
             yield text
         yield result | {"is_whole": result["is_whole"] or text != result["text"]}

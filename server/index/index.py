@@ -84,7 +84,9 @@ class Indexes:
     def join(self, policy: Policy, on_rules_changed: Callable[[], object]) -> "Index":
         policy = replace(policy, folders=tuple(sorted(set(policy.folders))))
         with self._lock:
-            index = self._by_policy.setdefault(policy, Index(policy, self))
+            if policy not in self._by_policy:
+                self._by_policy[policy] = Index(policy, self)
+            index = self._by_policy[policy]
             index.listeners = (*index.listeners, on_rules_changed)
             return index
 

@@ -31,6 +31,8 @@ _CHANGED_LINE_POWER = 0.85
 _TRIES_WITH_OTHER_FILES = 2
 # Many editors ask straight after the edit, and then speculation would only check permission twice.
 _SPECULATE_AFTER_SECONDS = 0.005
+# By then the reply has gone, and a GPU has decoded ahead.
+_FORESEE_AFTER_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Completer:
         self.ghost_text = GhostText(workspace.documents.history.declined)
         self._speculation: asyncio.Task[None] | None = None
         self._last_request: Place | None = None
+        self._foreseeing: asyncio.TimerHandle | None = None
         # The `accept_mark` of the last item that was accepted.
         self.accepted: object = None
         # Whether the client can put the cursor before a suggestion's closers.
@@ -91,6 +94,7 @@ class Completer:
         outcome = await self._answer(place)
         self._note_expected(place, outcome.completion)
         text = next((suggestion.text for suggestion in outcome.completion.suggestions), "")
+        self._foresee_soon()
         if outcome.query is None or self.ghost_text.show(place, outcome.query, text):
             return outcome
         return Outcome(reasons.DECLINED, outcome.query, replace(outcome.completion, suggestions=()))
@@ -158,6 +162,13 @@ class Completer:
     def _prefetched(self, query: Query, completion: Completion) -> None:
         self._type_through.store(query, completion)
         self.ghost_text.grow(self._type_through, self._last_request)
+        self._foresee_soon()
+
+    def _foresee_soon(self) -> None:
+        if self._foreseeing:
+            self._foreseeing.cancel()
+        loop = asyncio.get_running_loop()
+        self._foreseeing = loop.call_later(_FORESEE_AFTER_SECONDS, self.ghost_text.foresee, self._type_through)
 
     async def _query(self, place: Place) -> Query | Reason:
         query, invoked = await self._workspace.query(place), place.invoked

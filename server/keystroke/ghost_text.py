@@ -42,6 +42,10 @@ class GhostText:
             if shown.text.startswith(typed) and shown.text != typed:
                 self._declined.dismissed(document.uri, shown.query.before + typed, shown.text[len(typed) :])
 
+    def foresee(self, type_through: TypeThroughCache) -> None:
+        if (shown := self._shown) and shown.place.is_current and not shown.place.invoked:
+            type_through.foresee(shown.query, shown.text)
+
     def grow(self, type_through: TypeThroughCache, last_request: Place | None) -> None:
         """Tells the client when asking again would give it more."""
         shown = self._shown

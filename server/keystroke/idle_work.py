@@ -7,6 +7,7 @@ from smol_lsp.inference.jobs import Job, Priority
 from smol_lsp.inference.query import Completion, Query
 from smol_lsp.inference.workers import Lease
 from smol_lsp.server.permission.stored_answers import store_answer
+from smol_lsp.server.threads import call_soon
 
 
 class IdleWork:
@@ -49,7 +50,7 @@ class IdleWork:
                 self._on_prefetched(query, prefetched)
 
         loop = asyncio.get_running_loop()
-        job = self._lease.look_ahead(query, lambda prefetched: loop.call_soon_threadsafe(store, prefetched))
+        job = self._lease.look_ahead(query, lambda prefetched: call_soon(loop, lambda: store(prefetched)))
         self._jobs.append(job)
         self._line = _line_of(query)
 

@@ -4,12 +4,12 @@ import asyncio
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
 from smol_lsp.inference.jobs import Job, Priority
 from smol_lsp.inference.query import Completion, Query
 from smol_lsp.inference.workers import Lease
+from smol_lsp.server.threads import call_soon
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class RunningJobs:
         answered = threading.Event()
         self._give_way_until(answered)
         running.job.result.add_done_callback(lambda _: answered.set())
-        running.job.result.add_done_callback(lambda _: _tell(loop, running))
+        running.job.result.add_done_callback(lambda _: call_soon(loop, lambda: _finished(running)))
         return running
 
     def stop(self, uri: str | None, only: Running | None = None) -> None:
@@ -52,12 +52,6 @@ class RunningJobs:
                 if not running.completion.done():
                     running.job.cancel.set()
                     running.completion.set_result(None)
-
-
-def _tell(loop: asyncio.AbstractEventLoop, running: Running) -> None:
-    # The window may have closed, and its loop with it.
-    with suppress(RuntimeError):
-        loop.call_soon_threadsafe(_finished, running)
 
 
 def _finished(running: Running) -> None:

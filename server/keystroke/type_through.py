@@ -2,13 +2,14 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import NamedTuple
 
-from smol_lsp.inference.query import Completion, Piece, Query, Suggestion
-from smol_lsp.inference.text.cursor import Cursor
+from smol_lsp.inference.query import Completion, Evidence, Piece, Query, Suggestion
+from smol_lsp.inference.text.cursor import Cursor, read_cursor
 from smol_lsp.inference.text.prompt import following
-from smol_lsp.inference.text.verdict import judge
+from smol_lsp.inference.text.verdict import Verdict, judge
 
 _REMEMBERED = 48
 _LEAST_CHANCE = 1e-9
@@ -33,10 +34,23 @@ class _Answer:
     last: tuple[tuple[str, str], Suggestion] | None = None
 
 
+class _Question(NamedTuple):
+    """All that a verdict depends on."""
+
+    cursor: Cursor
+    evidence: Evidence
+    pieces: tuple[Piece, ...]
+
+    def judged(self) -> Verdict:
+        options = self.cursor.query.options
+        return judge(self.cursor, self.pieces[: options.max_tokens], options.min_confidence)
+
+
 class TypeThroughCache:
     def __init__(self) -> None:
         # Newest first.
         self._answers: deque[_Answer] = deque(maxlen=_REMEMBERED)
+        self._foreseen: list[tuple[_Question, Verdict]] = []
 
     def store(self, query: Query, completion: Completion) -> None:
         """Prefetched pieces extend those stored for the same cursor, and never contradict them."""
@@ -49,17 +63,35 @@ class TypeThroughCache:
             stored.shown = max(shown, stored.shown)
 
     def find(self, cursor: Cursor) -> Completion | None:
-        query = cursor.query
-        for answer in self._valid(query):
-            typed = query.before[len(answer.before) :]
-            text = _text(answer.made.pieces)
-            if len(typed) < len(text) and text.startswith(typed) and (completion := _rest_of(answer, typed, cursor)):
+        for answer, typed in self._followed(cursor.query):
+            pieces, are_chances_unknown = _after(answer.made.pieces, len(typed))
+            question = _Question(cursor, cursor.query.evidence, pieces)
+            foreseen = next((verdict for asked, verdict in self._foreseen if asked == question), None)
+            if completion := _rest_of(answer, typed, question, foreseen or question.judged(), are_chances_unknown):
                 return completion
         return None
 
+    def foresee(self, query: Query, shown: str) -> None:
+        """Idle work: judges what the model's next character would show, and what Tab would."""
+        self._foreseen = []
+        for answer, typed in islice(self._followed(query), 1):
+            for text, is_accepted in ((_text(answer.made.pieces)[len(typed)], False), (shown, True)):
+                if text and (pieces := _after(answer.made.pieces, len(typed + text))[0]):
+                    cursor = read_cursor(replace(query, before=query.before + text, after_accept=is_accepted))
+                    question = _Question(cursor, query.evidence, pieces)
+                    self._foreseen.append((question, question.judged()))
+
     def forget(self, document: str | None = None) -> None:
+        self._foreseen = []
         kept = [answer for answer in self._answers if document not in (None, answer.setting.document)]
         self._answers = deque(kept, maxlen=_REMEMBERED)
+
+    def _followed(self, query: Query) -> Iterator[tuple[_Answer, str]]:
+        """The answers that the user has typed part of, each with that part."""
+        for answer in self._valid(query):
+            typed, text = query.before[len(answer.before) :], _text(answer.made.pieces)
+            if len(typed) < len(text) and text.startswith(typed):
+                yield answer, typed
 
     def _valid(self, query: Query) -> Iterator[_Answer]:
         setting = _setting(query)
@@ -69,11 +101,11 @@ class TypeThroughCache:
                 yield answer
 
 
-def _rest_of(answer: _Answer, typed: str, cursor: Cursor) -> Completion | None:
+def _rest_of(
+    answer: _Answer, typed: str, question: _Question, verdict: Verdict, are_chances_unknown: bool
+) -> Completion | None:
     """None where the model might now say more, or something else."""
-    options = cursor.query.options
-    pieces, are_chances_unknown = _after(answer.made.pieces, len(typed))
-    verdict = judge(cursor, pieces[: options.max_tokens], options.min_confidence)
+    cursor, _, pieces = question
     if verdict.suggestion:
         is_on_screen = len(typed) < answer.shown
         has_whole_line = "\n" in _text(pieces).lstrip()

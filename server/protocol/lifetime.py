@@ -4,9 +4,15 @@ import os
 import threading
 import time
 from contextlib import suppress
+from typing import NoReturn
 
 _POLL_SECONDS = 0.5
 _GRACE_SECONDS = 1.5
+
+
+def exit_now(status: int) -> NoReturn:
+    """A normal exit would wait for native threads. All that is on disk is safe to stop in the middle."""
+    os._exit(status)
 
 
 def exit_with(process_id: int | None) -> None:
@@ -17,7 +23,7 @@ def exit_with(process_id: int | None) -> None:
 
 def exit_soon() -> None:
     """For the end of input, in case the loop is stuck writing to an editor that no longer reads."""
-    threading.Timer(_GRACE_SECONDS, os._exit, [1]).start()
+    threading.Timer(_GRACE_SECONDS, exit_now, [1]).start()
 
 
 def _watch(process_id: int) -> None:
@@ -35,4 +41,4 @@ def _watch(process_id: int) -> None:
                 if editor.status() == psutil.STATUS_ZOMBIE:
                     break
             time.sleep(_POLL_SECONDS)
-    os._exit(1)
+    exit_now(1)

@@ -41,7 +41,7 @@ def test_many_edits_at_once_equal_one_at_a_time(encoding, data, ends):
     text, edits = data.draw(texts), data.draw(st.lists(st.builds(Edit, PLACES, PLACES, texts), min_size=20))
     together, apart = TextBuffer(text, encoding), TextBuffer(text, encoding)
     assert together.apply(edits) == [apart.apply([edit]) for edit in edits][-1]
-    assert together._units(0, len(together)).tolist() == apart._units(0, len(apart)).tolist()
+    assert together._units(0, len(together)) == apart._units(0, len(apart))
 
 
 def test_a_formatters_edits_do_not_each_rebuild_a_chunk(monkeypatch):

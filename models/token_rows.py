@@ -1,0 +1,29 @@
+"""A matrix with a row for each token, in eight bits. It is mapped, so only the rows that are read take memory."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+def write_rows(path: Path, levels: NDArray[np.uint8], scales: NDArray[np.float32]) -> None:
+    """`levels` [tokens, blocks, size] lie around 128, and each block has a scale."""
+    row = [("levels", np.int8, levels.shape[1:]), ("scales", np.float32, (levels.shape[1], 1))]
+    rows = np.empty(len(levels), row)
+    rows["levels"], rows["scales"] = levels ^ 128, scales[..., None]
+    np.save(path, rows)
+
+
+class TokenRows:
+    def __init__(self, path: Path, features: int) -> None:
+        self._rows, self._features = np.asarray(np.load(path, mmap_mode="r")), features
+
+    def of(self, tokens: ArrayLike) -> NDArray[np.float32]:
+        rows = self._rows.take(np.asarray(tokens))
+        values: NDArray[np.float32] = rows["levels"] * rows["scales"]
+        return values.reshape(len(rows), -1)[:, : self._features]
+
+    def products(self, vector: NDArray[np.float32], tokens: ArrayLike) -> NDArray[np.float32]:
+        # BLAS would wake threads of its own, which then spin beside the model's.
+        products: NDArray[np.float32] = np.einsum("tf,f->t", self.of(tokens), vector)
+        return products
