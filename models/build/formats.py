@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from smol_lsp.models.build import four_bit
 from smol_lsp.models.build.blocks import BLOCK, block_product
@@ -19,7 +20,8 @@ _LARGEST_NORMED = 4.25
 Activations = type[np.float32] | type[np.float16]
 # Each multiplies x [1, s, inputs] by a weight [outputs, inputs]. The head's comes as blocks of rows.
 Product = Callable[[GraphWriter, str, Linear, Activations], str]
-HeadProduct = Callable[[GraphWriter, str, Iterable[Floats], Activations], str]
+RowBlocks = Callable[[], Iterable[Floats]]
+HeadProduct = Callable[[GraphWriter, str, RowBlocks, Activations], str]
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,11 @@ def narrowed(values: Floats, dtype: Activations) -> Floats:
 
 
 def _plain(graph: GraphWriter, x: str, linear: Linear, dtype: Activations) -> str:
-    return _plain_head(graph, x, [linear.weight], dtype)
+    return _plain_head(graph, x, lambda: [linear.weight], dtype)
 
 
-def _plain_head(graph: GraphWriter, x: str, blocks: Iterable[Floats], dtype: Activations) -> str:
-    weight = np.concatenate([narrowed(block, dtype) for block in blocks])
+def _plain_head(graph: GraphWriter, x: str, blocks: RowBlocks, dtype: Activations) -> str:
+    weight = np.concatenate([narrowed(block, dtype) for block in blocks()])
     return graph.op("MatMul", x, graph.constant(weight.T))
 
 
@@ -70,16 +72,18 @@ def _rotating_int8(graph: GraphWriter, x: str, linear: Linear, dtype: Activation
 def _int8(graph: GraphWriter, x: str, linear: Linear, dtype: Activations) -> str:
     # Each row has a scale of its own, so a token's result doesn't depend on its chunk.
     largest = graph.op("ReduceMax", graph.op("Abs", x), graph.integers(-1))
-    return _integer_product(graph, graph.op("Div", x, largest), 1, largest, linear.weight)
+    return _integer_product(graph, graph.op("Div", x, largest), 1, largest, *quantize_rows(linear.weight))
 
 
 def _normed_int8(graph: GraphWriter, x: str, linear: Linear, dtype: Activations) -> str:
-    return _integer_product(graph, x, _LARGEST_NORMED, graph.constant(np.array(1, np.float32)), linear.weight)
+    one = graph.constant(np.array(1, np.float32))
+    return _integer_product(graph, x, _LARGEST_NORMED, one, *quantize_rows(linear.weight, meets_normal_inputs=True))
 
 
-def _integer_product(graph: GraphWriter, x: str, largest: float, factor: str, weight: Floats) -> str:
+def _integer_product(
+    graph: GraphWriter, x: str, largest: float, factor: str, levels: NDArray[np.int8], scales: Floats
+) -> str:
     """`factor` times the product with an `x` that is rounded to eight bits, as far as `largest`."""
-    levels, scales = quantize_rows(weight, largest > 1)
     step, zero = np.array(largest / 127, np.float32), graph.constant(np.array(128, np.uint8))
     integers = graph.op("QuantizeLinear", x, graph.constant(step), zero)
     inputs = (integers, graph.constant(levels.T), factor, graph.constant(scales * step), zero)
@@ -95,8 +99,8 @@ def _four_bit(graph: GraphWriter, x: str, linear: Linear, dtype: Activations) ->
     return block_product(graph, x, tensors, linear.weight.shape, 4, four_bit.BLOCK, dtype)
 
 
-def _eight_bit(graph: GraphWriter, x: str, blocks: Iterable[Floats], dtype: Activations) -> str:
-    levels, scales, features = quantize_blocks(blocks, four_bit.BLOCK)
+def _eight_bit(graph: GraphWriter, x: str, blocks: RowBlocks, dtype: Activations) -> str:
+    levels, scales, features = quantize_blocks(blocks(), four_bit.BLOCK)
     tensors = graph.constant(levels), graph.constant(narrowed(scales, dtype))
     return block_product(graph, x, tensors, (len(levels), features), 8, four_bit.BLOCK, dtype)
 
@@ -108,14 +112,14 @@ def _in_blocks(graph: GraphWriter, x: str, linear: Linear, dtype: Activations) -
     )
 
 
-def _rough(graph: GraphWriter, x: str, blocks: Iterable[Floats], dtype: Activations) -> str:
-    levels, scales = [], []
-    for block in blocks:
-        rounded = round_roughly(block, BLOCK)
-        levels.append(four_bit.pack(rounded[0]))
-        scales.append(rounded[1])
-    tensors = graph.table(levels), graph.table(scales)
-    return block_product(graph, x, tensors, (sum(map(len, levels)), block.shape[1]), 4, BLOCK, dtype)
+def _rough(graph: GraphWriter, x: str, blocks: RowBlocks, dtype: Activations) -> str:
+    """The rows often have much in common, and a few large features. Either would swamp four bits."""
+    mean = np.mean([block.mean(axis=0) for block in blocks()], axis=0)
+    rounded = (round_roughly(rotate(block - mean), BLOCK) for block in blocks())
+    levels, scales = zip(*((four_bit.pack(levels), scales) for levels, scales in rounded), strict=True)
+    tensors, shape = (graph.table(levels), graph.table(scales)), (sum(map(len, levels)), len(mean))
+    product = block_product(graph, _rotated(graph, x, len(mean), dtype), tensors, shape, 4, BLOCK, dtype)
+    return graph.op("Add", product, graph.op("MatMul", x, graph.constant(mean[:, None])))
 
 
 FORMATS = {

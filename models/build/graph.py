@@ -74,7 +74,7 @@ class _Decoder:
         x, _ = self._add_and_norm(residual, update, self._weights.final_norm())
         if format.rough_head:
             graph.node("Identity", [x], [graph.output("hidden", format.activations, [1, "rows", shape.hidden])])
-        logits = format.head_product(graph, x, self._weights.head(), format.activations)
+        logits = format.head_product(graph, x, self._weights.head, format.activations)
         graph.node("Identity", [logits], [graph.output("logits", format.activations, [1, "rows", shape.vocabulary])])
 
     def _embed(self) -> str:

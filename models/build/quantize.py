@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from smol_lsp.models.sources.checkpoint import Floats
 
 _LARGEST_ROTATION = 64
-# AVX2 adds pairs of 8-bit products in 16 bits. Seven-bit weights can't saturate those sums, and larger ones hardly ever
-# do while their root mean square stays this low.
+# AVX2 adds pairs of 8-bit products in 16 bits. Seven-bit weights can't saturate those sums. With normal inputs, larger
+# ones do so only once in a million while their root mean square stays this low.
 _SAFE_LEVEL, _LARGEST_LEVEL, _MOST_RMS_LEVEL = 63, 127, 32
 
 
@@ -33,13 +33,13 @@ def rotate(weight: Floats) -> Floats:
     return (weight.reshape(-1, len(matrix)) @ matrix).reshape(weight.shape)
 
 
-def quantize_rows(weight: Floats, meets_normal_inputs: bool) -> tuple[NDArray[np.int8], Floats]:
+def quantize_rows(weight: Floats, meets_normal_inputs: bool = False) -> tuple[NDArray[np.int8], Floats]:
     """Integers, and the scale of each row."""
     largest = np.maximum(np.abs(weight).max(axis=1), np.float32(1e-30))
-    rms = np.linalg.norm(weight, axis=1) / math.sqrt(weight.shape[1])
-    scales = np.clip(
-        rms / _MOST_RMS_LEVEL, largest / (_LARGEST_LEVEL if meets_normal_inputs else _SAFE_LEVEL), largest / _SAFE_LEVEL
-    )
+    scales = largest / np.float32(_SAFE_LEVEL)
+    if meets_normal_inputs:
+        rms = np.linalg.norm(weight, axis=1) / math.sqrt(weight.shape[1])
+        scales = np.clip(rms / _MOST_RMS_LEVEL, largest / _LARGEST_LEVEL, scales)
     return np.rint(weight / scales[:, None]).astype(np.int8), scales
 
 
