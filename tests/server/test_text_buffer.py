@@ -45,8 +45,8 @@ def test_many_edits_at_once_equal_one_at_a_time(encoding, data, ends):
 
 
 def test_a_formatters_edits_do_not_each_rebuild_a_chunk(monkeypatch):
-    buffer, rebuilt, chunked = TextBuffer("x=1\n" * 5000, "utf-16"), [], TextBuffer._chunked
-    monkeypatch.setattr(TextBuffer, "_chunked", lambda *arguments: rebuilt.append(1) or chunked(*arguments))
+    buffer, rebuilt, splice = TextBuffer("x=1\n" * 5000, "utf-16"), [], TextBuffer._splice
+    monkeypatch.setattr(TextBuffer, "_splice", lambda *arguments: rebuilt.append(1) or splice(*arguments))
     buffer.apply([Edit((line, 1), (line, 2), " = ") for line in range(5000)])
     assert (buffer.text(0, len(buffer)), len(rebuilt)) == ("x = 1\n" * 5000, 2)
 
