@@ -21,6 +21,7 @@ from smol_lsp.inference.model.local import LocalModel
 from smol_lsp.inference.query import Evidence, ModelConfig
 from smol_lsp.inference.ranking.features import NAMES, context_of, features, log_probabilities
 from smol_lsp.inference.ranking.ranker import Floats, RankerWeights, fitted_weights
+from smol_lsp.inference.runtime.session import Prediction
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 from smol_lsp.models.catalog import DEFAULT_MODEL
 
@@ -81,7 +82,7 @@ def main() -> None:
     for repository in arguments.repositories:
         for number, case in enumerate(cases(repository, arguments.since, arguments.characters)):
             passage = forced(case, model.layouts[0], model.tokenizer, contexts[number % len(contexts)])
-            predicted = steps(passage, _logits(model, passage), model.tokenizer)
+            predicted = steps(passage, _predictions(model, passage), model.tokenizer)
             evidence = [query.evidence for query in case.queries] if arguments.check else varied_evidence(case)
             gathered += examples(passage, predicted, evidence, model.tokenizer)
     weights = fitted_weights() if arguments.check else fit(gathered)
@@ -164,10 +165,9 @@ def _gradients(weights: RankerWeights, batch: Batch) -> tuple[Floats, Floats, Fl
     return batch.rows.T @ inner, inner.sum(axis=0), errors @ active
 
 
-def _logits(model: LocalModel, passage: Forced) -> list[NDArray[np.floating]]:
+def _predictions(model: LocalModel, passage: Forced) -> list[Prediction]:
     ids, rows = passage.tokens[:-1], len(passage.tokens) - passage.first
-    predictions = model.kv.extend(model.kv.slots[0], 0, ids, rows, logits=True, interrupt=None)
-    return [prediction.logits for prediction in predictions if prediction.logits is not None]
+    return model.kv.extend(model.kv.slots[0], 0, ids, rows, logits=True, interrupt=None)
 
 
 if __name__ == "__main__":

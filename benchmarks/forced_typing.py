@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from smol_lsp.inference.query import Query
-from smol_lsp.inference.runtime.session import Prediction, read_logits
+from smol_lsp.inference.runtime.session import Prediction
 from smol_lsp.inference.text.layout import Layout
 from smol_lsp.inference.text.prompt import make_frame, split_prompt
 from smol_lsp.inference.tokens.healing import agreeing
@@ -66,16 +65,16 @@ def forced(case: Case, layout: Layout, tokenizer: Tokenizer, budget: int) -> For
     return Forced([*head, *body], len(head) + first, len(before.encode()) - int(ends[first]))
 
 
-def steps(passage: Forced, logits: Sequence[NDArray[np.floating]], tokenizer: Tokenizer) -> Iterator[Step]:
-    """`logits` has a row for each token from the first on. Healing gives a further step for each byte typed."""
-    for index, row in enumerate(logits, passage.first):
+def steps(passage: Forced, predictions: Sequence[Prediction], tokenizer: Tokenizer) -> Iterator[Step]:
+    """One prediction for each token from the first on. Healing gives a further step for each byte typed."""
+    for index, prediction in enumerate(predictions, passage.first):
         spelling = tokenizer.spellings[passage.tokens[index]]
-        yield Step(index, 0, replace(read_logits(row), logits=None))
+        yield Step(index, 0, replace(prediction, logits=None))
         for typed in range(1, len(spelling) + 1):
             # Enter brings a line's indentation at once.
             if spelling[:typed].strip(b" \t") or typed == 1:
-                prediction = read_logits(row, agreeing(spelling[:typed], tokenizer))
-                yield Step(index, typed, replace(prediction, logits=None))
+                healed = prediction.among(agreeing(spelling[:typed], tokenizer))
+                yield Step(index, typed, replace(healed, logits=None))
 
 
 def _replay(change: Change, workspace: Workspace, checkout: Checkout) -> Iterator[Case]:

@@ -24,11 +24,11 @@ def upgraded_manifest(folder: Path, manifest: dict[str, Any]) -> dict[str, Any]:
     """Format 1 named no layout at first, and its greedy graph did not list the likeliest tokens.
 
     It also took Gemma's tokens for HTML tags for control tokens. Only a GPU's bundle or Gemma's is written to, and
-    neither needs a download. Each step can be made again after a kill.
+    neither needs a download. Each step can be made again after a kill. Format 3 only allows more than format 2.
     """
     if manifest["format"] != 1:
         return manifest
-    manifest = {"layout": 1, **manifest, "format": 2}
+    manifest = {"layout": 1, **manifest, "format": 3}
     shape = Shape(**manifest["shape"])
     is_for_a_gpu, hides_tags = shape.activations == "float16", "<table>" in manifest["markup"]["control_tokens"]
     if not (is_for_a_gpu or hides_tags):

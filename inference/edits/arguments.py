@@ -55,8 +55,10 @@ def changes_in(example: Example, file: Search) -> Iterator[ListChange]:
     if not calls:
         return
     earlier = file.parse(file.file.text[:start] + old + file.file.text[start + len(new) :])
-    were = {(each.callee.start, each.span[0]): each for each in earlier.calls(start, start + max(len(old), 1))}
-    for call, was in ((call, was) for call in calls if (was := were.get((call.callee.start, call.span[0])))):
+    were = {(each.callee_span[0], each.span[0]): each for each in earlier.calls(start, start + max(len(old), 1))}
+    for call, was in ((call, was) for call in calls if (was := were.get((call.callee_span[0], call.span[0])))):
+        if len(call.items) == len(was.items):
+            continue
         before, after = items_of(was, earlier), items_of(call, file.names)
         olds, news = list(before.values()), list(after.values())
         index, is_added = Prefix.similarity(olds, news), len(news) > len(olds)

@@ -42,10 +42,16 @@ class Name:
 
 @dataclass(frozen=True)
 class Call:
-    callee: Name
+    names: "Names"
+    callee_span: Span
     span: Span
     items: list[Span]
     is_signature: bool
+
+    @property
+    def callee(self) -> Name:
+        """Looked up late, as most calls that are found only lie around the one that is wanted."""
+        return self.names.at(*self.callee_span)
 
 
 class Names:
@@ -119,8 +125,8 @@ class Names:
         lists = [(match, (match.get("parameters") or match["arguments"])[0]) for match in matches]
         for match, node in sorted(lists, key=lambda each: each[1].end_byte - each[1].start_byte):
             items = [span for each in node.named_children if "comment" not in each.type for span in _items(each)]
-            for callee in self.within(*match["callee"][0].byte_range)[:1]:
-                yield Call(callee, node.byte_range, items, "parameters" in match)
+            if callee := re.compile(r"\w+").search(self.tree.text, *match["callee"][0].byte_range):
+                yield Call(self, callee.span(), node.byte_range, items, "parameters" in match)
 
     def _named(self, text: str, most: int = _MOST_USES) -> list[Name]:
         """The nearest to the cursor."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
-from smol_lsp.inference.query import Completion, Evidence, Piece, Query, Suggestion
+from smol_lsp.inference.query import Completion, Evidence, Passage, Piece, Query, Suggestion
 from smol_lsp.inference.text.cursor import Cursor, read_cursor
 from smol_lsp.inference.text.prompt import following
 from smol_lsp.inference.text.verdict import Verdict, judge
@@ -35,11 +35,15 @@ class _Answer:
 
 
 class _Question(NamedTuple):
-    """All that a verdict depends on."""
+    """All that a verdict depends on. Queries are equal whatever their evidence and passages, so those stand apart."""
 
     cursor: Cursor
-    evidence: Evidence
     pieces: tuple[Piece, ...]
+    context: tuple[Evidence, tuple[Passage, ...]]
+
+    @classmethod
+    def of(cls, cursor: Cursor, pieces: tuple[Piece, ...]) -> "_Question":
+        return cls(cursor, pieces, (cursor.query.evidence, cursor.query.passages))
 
     def judged(self) -> Verdict:
         options = self.cursor.query.options
@@ -65,7 +69,7 @@ class TypeThroughCache:
     def find(self, cursor: Cursor) -> Completion | None:
         for answer, typed in self._followed(cursor.query):
             pieces, are_chances_unknown = _after(answer.made.pieces, len(typed))
-            question = _Question(cursor, cursor.query.evidence, pieces)
+            question = _Question.of(cursor, pieces)
             foreseen = next((verdict for asked, verdict in self._foreseen if asked == question), None)
             if completion := _rest_of(answer, typed, question, foreseen or question.judged(), are_chances_unknown):
                 return completion
@@ -78,7 +82,7 @@ class TypeThroughCache:
             for text, is_accepted in ((_text(answer.made.pieces)[len(typed)], False), (shown, True)):
                 if text and (pieces := _after(answer.made.pieces, len(typed + text))[0]):
                     cursor = read_cursor(replace(query, before=query.before + text, after_accept=is_accepted))
-                    question = _Question(cursor, query.evidence, pieces)
+                    question = _Question.of(cursor, pieces)
                     self._foreseen.append((question, question.judged()))
 
     def forget(self, document: str | None = None) -> None:
@@ -105,7 +109,7 @@ def _rest_of(
     answer: _Answer, typed: str, question: _Question, verdict: Verdict, are_chances_unknown: bool
 ) -> Completion | None:
     """None where the model might now say more, or something else."""
-    cursor, _, pieces = question
+    cursor, pieces, _ = question
     if verdict.suggestion:
         is_on_screen = len(typed) < answer.shown
         has_whole_line = "\n" in _text(pieces).lstrip()

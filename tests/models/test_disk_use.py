@@ -4,13 +4,10 @@ import json
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-from smol_lsp.inference.loading.loader import load
-from smol_lsp.inference.query import ModelConfig
 from smol_lsp.models import store
-from smol_lsp.models.build import builder, int8_choice
+from smol_lsp.models.build import int8_choice
 from smol_lsp.models.build.formats import FORMATS, ROTATED_INT8
 from smol_lsp.models.errors import SmolError
 from support.hub import REPOSITORY
@@ -45,7 +42,7 @@ def test_doctor_finds_damage_that_loads_and_trim_spares_a_local_model(program, t
     graph.write_bytes(graph.read_bytes().replace(b"smol-lsp", b"smol-lsq"))
     assert "model.onnx was damaged" in program.succeeds("doctor", "--model", tiny_model, "--threads", "1")
     program.succeeds("models", "trim", tiny_model)
-    assert not bundle.changed_files() and has_download(Path(tiny_model))
+    assert not store.find_bundle(tiny_model, "int8").changed_files() and has_download(Path(tiny_model))
 
 
 def test_on_windows_a_bundle_in_use_stays_whole_and_the_editor_is_named(tiny_model, monkeypatch):
@@ -58,14 +55,6 @@ def test_on_windows_a_bundle_in_use_stays_whole_and_the_editor_is_named(tiny_mod
     with pytest.raises(SmolError, match="Close the editors"):
         store.remove(bundle.folder.parent)
     assert not bundle.changed_files()
-
-
-@pytest.mark.parametrize("format", [FORMATS["int8"], ROTATED_INT8], ids=["in blocks", "rotated"])
-def test_either_int8_product_is_close_to_float32(tiny_model, monkeypatch, format):
-    monkeypatch.setattr(builder, "fastest_int8", lambda hidden: format)
-    caches = (load(ModelConfig(tiny_model, "cpu", precision)).model.kv for precision in ("int8", "float32"))
-    rounded, exact = (kv.extend(kv.slots[0], 0, range(40, 80), 1, True, None)[0].logits for kv in caches)
-    assert 0 < np.linalg.norm(rounded - exact) / np.linalg.norm(exact) < 0.07
 
 
 @pytest.mark.parametrize(("seconds", "format"), [([1, 0.9], FORMATS["int8"]), ([1, 0.5], ROTATED_INT8)])

@@ -8,11 +8,14 @@ from dataclasses import replace
 
 import onnxruntime
 import pytest
+from reference.running import bundle_logits, relative_error
 
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 from smol_lsp.models import store
-from smol_lsp.models.build import vocabulary
+from smol_lsp.models.build import builder, vocabulary
+from smol_lsp.models.build.formats import FORMATS
 from smol_lsp.models.build.writer import GraphWriter
+from smol_lsp.models.bundle import EMBEDDING_FILE
 from support import checkpoints
 from support.editor import spawned
 from support.hub import REPOSITORY
@@ -45,7 +48,16 @@ def test_a_cpus_bundle_opens_offline_and_unchanged(program, hub, home, has_layou
     hub.steps.clear()
     assert "is ready" in program.succeeds("pull", REPOSITORY, "--threads", "1")
     assert files_of(bundle) == before and not hub.steps
-    assert store.find_bundle(REPOSITORY, "int8") == replace(bundle, layout=2 if has_layout else 1)
+    assert store.find_bundle(REPOSITORY, "int8") == replace(bundle, layout=bundle.layout if has_layout else 1)
+
+
+def test_an_int8_graph_that_takes_ids_and_scores_every_token_still_runs(tiny_model, monkeypatch):
+    in_one_stage = replace(FORMATS["int8"], head_product=FORMATS["int4"].head_product, rough_head=False)
+    monkeypatch.setattr(builder, "fastest_int8", lambda hidden: in_one_stage)
+    as_format_1(store.ensure_bundle(tiny_model, "int8"), has_layout=True)
+    bundles = [store.ensure_bundle(tiny_model, precision) for precision in ("int8", "float32")]
+    assert EMBEDDING_FILE not in bundles[0].sizes
+    assert relative_error(*(bundle_logits(each, [*range(40, 80)], 2) for each in bundles)) < 0.07
 
 
 @pytest.mark.parametrize("was_killed", [False, True])

@@ -326,3 +326,13 @@ def test_every_case_with_the_real_model():
     for name in ("duplicate-closer-1", "hidden-by-autopair-1", "unicode-position-1", "kv-rollback-1"):
         assert answers[name].count("(") == answers[name].count(")")
     assert not any("\ufffd" in answer for answer in answers.values() if answer)
+
+
+@pytest.mark.real_model
+def test_names_with_rare_tokens_or_in_another_script_come():
+    with spawned("--no-disk-cache") as editor:
+        editor.start({"maxTokens": 24, "trigger": "manual"})
+        for number, name in enumerate(["zxqvWrglBuffer", "счётчик_строк", "合计金额", "ποσότητα", "कुल_राशि"]):
+            text = f"def show({name}):\n    if {name} is None:\n        return\n    print({name[0]}‸"
+            editor.open(text, uri=f"file:///project/{number}.py")
+            assert f"print({name}" in editor.accept(editor.ask(invoked=True)[0])

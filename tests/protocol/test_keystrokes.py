@@ -1,6 +1,7 @@
 """One keystroke's policy."""
 
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,12 +9,15 @@ import pytest
 from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.jobs import Job, Priority
 from smol_lsp.inference.loading import loader
-from smol_lsp.inference.query import Completion, Piece
+from smol_lsp.inference.query import Completion, Evidence, Options, Passage, Piece
+from smol_lsp.inference.text.cursor import read_cursor
+from smol_lsp.inference.text.verdict import judge
 from smol_lsp.inference.workers import Lease
 from smol_lsp.server.documents import excerpts
-from smol_lsp.server.keystroke import completer
+from smol_lsp.server.keystroke import completer, type_through
+from smol_lsp.server.keystroke.type_through import TypeThroughCache
 from support.editor import PATIENCE_SECONDS, folders, in_process
-from support.scripted import evidence_text
+from support.scripted import evidence_text, query_at
 
 SETTINGS = {"diskCache": False, "minConfidence": 0.5}
 
@@ -31,6 +35,23 @@ def test_type_through_and_backspace_need_no_model(editor, model):
     assert editor.tab() == "total = sum(values)\n"
     assert [prompt.tokens for prompt in model.prompts].count(model.prompts[0].tokens) == 1
     assert model.steps < 2 * len(model.script) + 4
+
+
+def test_a_verdict_that_was_foreseen_serves_only_the_same_question(monkeypatch):
+    def texts(cache, query):
+        return [each.text for each in cache.find(read_cursor(query)).suggestions]
+
+    asked, cache, judged = query_at("total = ‸", invoked=False, min_confidence=0.5), TypeThroughCache(), []
+    monkeypatch.setattr(type_through, "judge", lambda *question: judged.append(question) or judge(*question))
+    cache.store(asked, Completion(pieces=(Piece("sum(values)", 0.9), Piece("\n", 1), Piece("x", 0.1))))
+    cache.foresee(asked, "")
+    typed = replace(asked, before="total = s")
+    assert texts(cache, typed) == ["um(values)"] and len(judged) == 1
+    passages = (Passage("b.py", "b.py", "x = 1\n"),)
+    changes = {"evidence": Evidence(is_broad=True), "options": Options(min_confidence=1), "passages": passages}
+    for count, (name, value) in enumerate(changes.items(), 2):
+        cache.find(read_cursor(replace(typed, **{name: value})))
+        assert len(judged) == count
 
 
 def test_a_hidden_answer_shows_once_its_doubtful_start_is_typed(editor, model):

@@ -6,9 +6,14 @@ from smol_lsp.inference.runtime.device import CPU
 from smol_lsp.inference.runtime.providers import open_session
 
 
+def session_predictions(session, ids, rows):
+    return session.run(session.allocate(len(ids)), 0, ids, rows, True, None)
+
+
 def session_logits(session, ids, rows):
-    predictions = session.run(session.allocate(len(ids)), 0, ids, rows, True, None)
-    return np.array([prediction.logits for prediction in predictions])
+    """Where the head has two stages, those of the second."""
+    predictions = session_predictions(session, ids, rows)
+    return np.array([it.rescore(np.arange(len(it.logits))) if it.rescore else it.logits for it in predictions])
 
 
 def bundle_logits(bundle, ids, rows):

@@ -3,8 +3,15 @@
 import numpy as np
 import pytest
 from reference import cases
-from reference.running import bundle_logits, relative_error
+from reference.running import bundle_logits, relative_error, session_predictions
 
+from smol_lsp.inference.runtime.device import CPU
+from smol_lsp.inference.runtime.providers import open_session
+from smol_lsp.inference.runtime.session import read_logits
+from smol_lsp.inference.tokens.healing import agreeing
+from smol_lsp.inference.tokens.tokenizer import Tokenizer
+from smol_lsp.models.build import builder
+from smol_lsp.models.build.formats import FORMATS, ROTATED_INT8
 from smol_lsp.models.bundle import PROBE_FILE
 from smol_lsp.models.store import ensure_bundle
 from support.checkpoints import split_into_shards, write_family_checkpoint
@@ -33,10 +40,37 @@ def test_the_builders_own_forward_pass_matches_the_graph(family, tmp_path):
 
 
 @pytest.mark.parametrize("family", ["llama-biases", "qwen3", "granite-4"])
-@pytest.mark.parametrize(("precision", "error"), [("float16", 0.01), ("int8", 0.07), ("int4", 0.3), ("q4f16", 0.3)])
+@pytest.mark.parametrize(("precision", "error"), [("float16", 0.01), ("int4", 0.3), ("q4f16", 0.3)])
 def test_reduced_precisions_stay_close(family, precision, error, tmp_path):
     folder = write_family_checkpoint(tmp_path / "model", **cases.FAMILIES[family])
     assert relative_error(tiny_logits(folder, precision), recorded(family)) < error
+
+
+@pytest.mark.parametrize("family", ["llama-biases", "llama-tied", "qwen3", "granite-4"])
+@pytest.mark.parametrize("format", [FORMATS["int8"], ROTATED_INT8], ids=["in blocks", "rotated"])
+def test_either_int8_stays_close(family, format, tmp_path, monkeypatch):
+    monkeypatch.setattr(builder, "fastest_int8", lambda hidden: format)
+    folder = write_family_checkpoint(tmp_path / "model", **cases.FAMILIES[family])
+    assert 0 < relative_error(tiny_logits(folder, "int8"), recorded(family)) < 0.05
+
+
+@pytest.mark.real_model
+@pytest.mark.parametrize("model", cases.REAL_MODELS)
+def test_two_stages_list_the_tokens_that_scoring_all_of_them_would(model):
+    bundle = ensure_bundle(model, "int8")
+    tokenizer, session = Tokenizer(bundle.folder, bundle.markup), open_session(bundle, CPU, None)
+    names = ["zxqvBuffer", "счётчик", "变量名", "ποσότητα"]
+    ids = tokenizer.encode("".join(f"{name} = 1\n" for name in names) + f"print({', '.join(names)})")
+    healed = agreeing(b" c", tokenizer)
+    for prediction in session_predictions(session, ids, 12)[::2]:
+        whole = prediction.rescore(np.arange(bundle.shape.vocabulary))
+        for found, expected in (
+            (prediction, read_logits(whole)),
+            (prediction.among(healed), read_logits(whole, healed)),
+        ):
+            likely = np.count_nonzero(expected.probabilities > 0.01)
+            assert found.tokens[:likely].tolist() == expected.tokens[:likely].tolist()
+            np.testing.assert_allclose(found.probabilities[:likely], expected.probabilities[:likely], rtol=0.03)
 
 
 def test_shards_give_the_same_logits_and_unused_tensors_are_never_read(tmp_path):
