@@ -55,7 +55,9 @@ def test_a_count_repeats_it(nvim):
 
 
 def test_cgn_repeats_it(nvim):
-    after_keys(nvim, [*ABOVE, TYPED + "XXX", "", "", "other = XXX"], "gg/XXX<CR>cgncomp", REST)
+    # In a changed line, the model is as likely to copy the colour from the line above.
+    typed = "compute_total(yellow"
+    after_keys(nvim, [*ABOVE, TYPED + "XXX", "", "", "other = XXX"], f"gg/XXX<CR>cgn{typed}", GHOST.removeprefix(typed))
     nvim.keys("<Tab><Esc>.")
     until(nvim.lines, [*ABOVE, LINE, "", "", "other = " + GHOST])
 
