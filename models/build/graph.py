@@ -51,10 +51,8 @@ class _Decoder:
         graph, shape, format = self._graph, self._shape, self._format
         rotation = StreamRotation(shape) if format.rotated_products else None
         after_norm, after_attention = format.rotated_products or (format.product, format.product)
-        residual, update = (
-            rotation.turn(graph, self._embedded) if rotation else self._embedded,
-            None,
-        )  # [1, tokens, hidden]
+        residual = rotation.turn(graph, self._embedded) if rotation else self._embedded  # [1, tokens, hidden]
+        update = None
         for index in range(shape.layers):
             report(Progress("building", "building the ONNX graph", index / (shape.layers + 1)))
             layer = self._weights.layer(index)

@@ -1,6 +1,7 @@
 """The 4-bit layout against ONNX Runtime, and float16's range."""
 
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -8,9 +9,11 @@ import onnxruntime
 import pytest
 
 from smol_lsp.models.build import four_bit
+from smol_lsp.models.build.quantize import quantize_blocks
 from smol_lsp.models.build.writer import MICROSOFT, GraphWriter
 from smol_lsp.models.errors import SmolError
 from smol_lsp.models.store import ensure_bundle
+from smol_lsp.models.token_rows import TokenRows, write_rows
 from support.checkpoints import TINY_CONFIG, tiny_tensors, write_checkpoint
 
 
@@ -61,6 +64,15 @@ def test_samples_lower_the_error_on_other_inputs_like_them():
 def test_zero_weights_and_zero_samples_stay_zero():
     rounded = four_bit.quantize(np.zeros((4, 64), np.float32), np.zeros((8, 64), np.float32), np.float16)
     assert not restored(rounded, 64).any()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_tokens_row_comes_back_and_its_table_takes_no_memory(tmp_path):
+    table, file = normal(300, 200), tmp_path / "rows.npy"
+    write_rows(file, *quantize_blocks([table], 128)[:2])
+    rows, tokens = TokenRows(file, 200), [299, 0, 7, 7]
+    np.testing.assert_allclose(rows.of(tokens), table[tokens], atol=0.02)
+    assert str(file) not in Path("/proc/self/maps").read_text()
 
 
 def loud_checkpoint(folder, factors):
