@@ -59,7 +59,7 @@ def changes_in(example: Example, file: Search) -> Iterator[ListChange]:
     for call, was in ((call, was) for call in calls if (was := were.get((call.callee_span[0], call.span[0])))):
         if len(call.items) == len(was.items):
             continue
-        before, after = items_of(was, earlier), items_of(call, file.names)
+        before, after = items_of(was), items_of(call)
         olds, news = list(before.values()), list(after.values())
         index, is_added = Prefix.similarity(olds, news), len(news) > len(olds)
         unchanged = index + Postfix.similarity(olds[index:], news[index:])
@@ -101,7 +101,7 @@ def follow(change: ListChange, changes: Sequence[ListChange]) -> Iterator[Found]
         is_done = len(lines) == 1 and (file.file.source, lines[0]) in done and lines[0].count(change.callee) == 1
         if is_done or (call.is_signature and not change.is_signature):
             continue
-        is_broken, items = change.is_signature and not call.is_signature, items_of(call, file.names)
+        is_broken, items = change.is_signature and not call.is_signature, items_of(call)
         needs_value = is_broken and change.is_added
         text = _argument(change, typed[0] if typed else None, call, file) if needs_value else change.item
         is_sure = is_broken and answer == "yes"
@@ -134,7 +134,7 @@ def _argument(change: ListChange, last: ListChange | None, call: Call, file: Sea
     type_text = change.function.file.names.tree.type_at(change.parameter.start)
     if value := from_scope(change.name, type_text, call.callee, file):
         return lead + value
-    items = zip(change.others, items_of(call, file.names).values(), strict=False)
+    items = zip(change.others, items_of(call).values(), strict=False)
     passed = {_keyword(item) or name.text: _KEYWORD.sub("", item) for name, item in items if name}
     return by_analogy(passed, change.name) or again or BLANK
 
@@ -162,7 +162,7 @@ def _is_an_overload(call: Call, change: ListChange) -> bool:
     others = (it for it in names.named(own.text) if "callee" in it.marks and names.owners(it) == names.owners(own))
     others = (each for each in others if each.scopes.keys() == own.scopes.keys() or not each.home)
     signatures = (it for each in others for it in names.calls(each.start, each.start + 1) if it.callee is each)
-    return any(each.is_signature and len(items_of(each, names)) == len(call.items) for each in signatures)
+    return any(each.is_signature and len(items_of(each)) == len(call.items) for each in signatures)
 
 
 def of_one_function(changes: Sequence[ListChange]) -> set[Example]:
@@ -217,9 +217,9 @@ def spliced(file: Search, brackets: Span, spans: Sequence[Span], index: int, tex
     return (start, start, text + gap) if index < len(spans) else (end, end, gap + text)
 
 
-def items_of(call: Call, names: Names) -> dict[Span, str]:
+def items_of(call: Call) -> dict[Span, str]:
     """A method's own receiver is no parameter."""
-    items = {span: names.tree.text[slice(*span)] for span in call.items}
+    items = {span: call.names.tree.text[slice(*span)] for span in call.items}
     return {span: text for span, text in items.items() if not (call.is_signature and _RECEIVER.match(text))}
 
 

@@ -60,7 +60,7 @@ def after_a_field(member: NewMember) -> Iterator[Found]:
     signatures = [each for each in calls.values() if each.callee.text == member.owner]
     if len(signatures) != 1 or not others or not _MUST_BE_SET.search(entry.text):
         return
-    items = items_of(signatures[0], names)
+    items = items_of(signatures[0])
     defined = {span: each for span in items for each in names.within(*span) if each.home}
     stored = {_field_at(use, file): span for span, each in defined.items() for use in _uses(each, file)}
     name, body = entry.key.lstrip("_#"), next((each.home for each in defined.values()), None)
