@@ -25,6 +25,7 @@ from support.stored import text_on_disk
 def as_format_1(bundle, has_layout):
     """Its greedy graph has no `likeliest`."""
     manifest = json.loads((bundle.folder / "manifest.json").read_text()) | {"format": 1}
+    manifest["layout"] = min(manifest["layout"], 2)
     if not has_layout:
         del manifest["layout"]
     if "greedy.onnx" in manifest["sizes"]:
@@ -48,7 +49,7 @@ def test_a_cpus_bundle_opens_offline_and_unchanged(program, hub, home, has_layou
     hub.steps.clear()
     assert "is ready" in program.succeeds("pull", REPOSITORY, "--threads", "1")
     assert files_of(bundle) == before and not hub.steps
-    assert store.find_bundle(REPOSITORY, "int8") == replace(bundle, layout=bundle.layout if has_layout else 1)
+    assert store.find_bundle(REPOSITORY, "int8") == replace(bundle, layout=2 if has_layout else 1)
 
 
 def test_an_int8_graph_that_takes_ids_and_scores_every_token_still_runs(tiny_model, monkeypatch):
