@@ -3,15 +3,17 @@ import os
 import shutil
 import subprocess
 import tempfile
+import zlib
 from pathlib import Path
 
 import platformdirs
 import pytest
 from hypothesis import HealthCheck, settings
 
-import smol_lsp.models  # noqa: F401  (turns the libraries' telemetry off before any test imports them)
+import smol_lsp.models  # It turns the libraries' telemetry off before any test imports them.
 from smol_lsp.inference.completion import engine
 from smol_lsp.inference.loading import loader
+from smol_lsp.models.bundle import MANIFEST_FILE
 from smol_lsp.server.daemon import control
 from smol_lsp.server.keystroke import completer
 from support.checkpoints import write_checkpoint
@@ -31,6 +33,21 @@ def pytest_configure(config):
     """The tests' engines are apart from the user's own. The path is short, as a socket's must be."""
     folder = os.environ["XDG_RUNTIME_DIR"] = tempfile.mkdtemp(prefix="smol-")
     config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+    if "PYTEST_XDIST_WORKER" not in os.environ:
+        drop_bundles_of_another_builder(MODEL_HOME)
+
+
+def drop_bundles_of_another_builder(home):
+    """The product keeps using an older bundle that works, so the tests would never meet this builder's."""
+    sources = sorted(Path(smol_lsp.models.__file__).parent.rglob("*.py"))
+    mark = home / f"built-by-{zlib.crc32(b''.join(path.read_bytes() for path in sources)):08x}"
+    if not mark.exists():
+        for manifest in list(home.glob(f"models/*/*/{MANIFEST_FILE}")):
+            shutil.rmtree(manifest.parent)
+        for other in home.glob("built-by-*"):
+            other.unlink()
+        home.mkdir(parents=True, exist_ok=True)
+        mark.touch()
 
 
 @pytest.hookimpl(tryfirst=True)
