@@ -1,7 +1,9 @@
 """A built model on disk: its files, and the manifest that describes and vouches for them."""
 
 import json
+import math
 import zlib
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -29,12 +31,19 @@ CODE_LLAMA_MARKERS = ("▁<PRE>", "▁<SUF>", "▁<MID>", "▁<EOT>")
 
 @dataclass(frozen=True)
 class Shape:
+    # Those with a KV cache.
     layers: int
     kv_heads: int
     head_size: int
     vocabulary: int
     positions: int
     activations: str
+    # The shapes of the float32 tensors that recurrent layers carry from pass to pass.
+    states: Sequence[Sequence[int]] = ()
+
+    def cache_bytes(self, tokens: int, checkpoints: int) -> int:
+        row = 2 * self.layers * self.kv_heads * self.head_size * (2 if self.activations == "float16" else 4)
+        return tokens * row + checkpoints * 4 * sum(map(math.prod, self.states))
 
 
 @dataclass(frozen=True)

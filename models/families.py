@@ -5,15 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from smol_lsp.models.delta_net import DeltaNetShape
 from smol_lsp.models.errors import SmolError
 from smol_lsp.models.rope import Rope, read_rope
 
 _RECURRENT = re.compile("mamba|rwkv|recurrent|xlstm|linear_attention|conv|ssm|time_mix|wkv")
-_ATTENTION_KEYS = ("attn_layer_indices", "attn_layer_idx", "attn_layer_period", "num_attention_heads")
 _EXPERT_KEYS = ("num_local_experts", "num_experts", "n_routed_experts", "moe_num_experts")
 _ENCODER_TYPES = re.compile("bert|electra|mpnet|t5|bart")
 _OTHER_TASKS = re.compile("For(MaskedLM|SequenceClassification|TokenClassification|QuestionAnswering)")
-_NO_ROLLBACK = "whose state can't be rolled back when you edit"
+_DELTA_NET = "linear_attention"
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class Family:
     query_key_norms: bool = False
     # Granite's hybrid class keeps gate and up in one tensor, under other names.
     shared_mlp: bool = False
+    # Qwen3.5's ways: Gated DeltaNet in most layers, a gate on attention's result, and gains stored less 1.
+    hybrid: bool = False
     # What `transformers` assumes where config.json is silent.
     defaults: Mapping[str, Any] = field(default_factory=dict)
 
@@ -30,6 +32,7 @@ FAMILIES = {
     "llama": Family(),
     "qwen2": Family(qkv_bias=True),
     "qwen3": Family(query_key_norms=True, defaults={"head_dim": 128}),
+    "qwen3_5": Family(query_key_norms=True, hybrid=True, defaults={"head_dim": 256, "partial_rotary_factor": 0.25}),
     "granite": Family(defaults={"attention_multiplier": 1}),
     "granitemoehybrid": Family(
         shared_mlp=True,
@@ -61,21 +64,41 @@ class Architecture:
     embedding_multiplier: float
     residual_multiplier: float
     logits_divisor: float
+    gated_attention: bool
+    # What is added to each stored gain of a norm.
+    gain_offset: float
+    # By their indices, the layers that carry a state in place of attention.
+    recurrent: Mapping[int, DeltaNetShape]
+
+    @property
+    def attention_layers(self) -> int:
+        return self.layers - len(self.recurrent)
+
+    @property
+    def states(self) -> list[tuple[int, ...]]:
+        return [state for layer in self.recurrent.values() for state in layer.states]
+
+
+def decoder_config(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Beside a vision tower, the decoder's values are one level down. Alone, its type ends in `_text`."""
+    merged = {**(config.get("text_config") or {}), **config}
+    return merged | {"model_type": str(merged.get("model_type")).removesuffix("_text")}
 
 
 def read_architecture(config: Mapping[str, Any]) -> Architecture:
     try:
-        family = FAMILIES.get(config.get("model_type", ""))
+        config = decoder_config(config)
+        family = FAMILIES.get(config["model_type"])
         config = {**(family or Family()).defaults, **{k: value for k, value in config.items() if value is not None}}
-        reason = _unsupported_kind(config)
+        reason = _unsupported_kind(config, family)
         if family and not (reason := reason or _unsupported_feature(config)):
             return _architecture(config, family)
-    except (KeyError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         raise SmolError(f"The model's config.json has a missing or invalid value: {error}.") from error
     reason = reason or f"its type, {config.get('model_type')!r}, is not supported"
     raise SmolError(
-        f"This model can't be used: {reason}. Choose a dense decoder of the Llama, Qwen2, Qwen3 "
-        "or Granite family; `smol-lsp models` lists some."
+        f"This model can't be used: {reason}. Choose a decoder of the Llama, Qwen2, Qwen3 or Qwen3.5 "
+        "family, or a dense Granite; `smol-lsp models` lists some."
     )
 
 
@@ -96,10 +119,11 @@ def _architecture(config: Mapping[str, Any], family: Family) -> Architecture:
     if config.get("use_sliding_window"):
         # Up to the window's length, sliding attention is full attention.
         positions = min(positions, count("sliding_window", 4096))
-    attention_bias = bool(config.get("attention_bias"))
+    attention_bias, layers = bool(config.get("attention_bias")), count("num_hidden_layers")
+    recurrent = _delta_net_layers(config, layers) if family.hybrid else []
     return Architecture(
         model_type=config["model_type"],
-        layers=count("num_hidden_layers"),
+        layers=layers,
         hidden=hidden,
         intermediate=count("shared_intermediate_size" if family.shared_mlp else "intermediate_size"),
         heads=heads,
@@ -108,7 +132,7 @@ def _architecture(config: Mapping[str, Any], family: Family) -> Architecture:
         vocabulary=count("vocab_size"),
         max_positions=positions,
         norm_epsilon=float(config.get("rms_norm_eps", 1e-6)),
-        rope=read_rope(config, head_size),
+        rope=read_rope(config, head_size, may_be_partial=family.hybrid),
         tied_embeddings=bool(config.get("tie_word_embeddings")),
         qkv_bias=family.qkv_bias or attention_bias,
         output_bias=attention_bias and not family.qkv_bias,
@@ -119,25 +143,34 @@ def _architecture(config: Mapping[str, Any], family: Family) -> Architecture:
         embedding_multiplier=float(config.get("embedding_multiplier", 1)),
         residual_multiplier=float(config.get("residual_multiplier", 1)),
         logits_divisor=float(config.get("logits_scaling", 1)),
+        gated_attention=family.hybrid,
+        gain_offset=float(family.hybrid),
+        recurrent={index: DeltaNetShape.read(count) for index in recurrent},
     )
 
 
-def _unsupported_kind(config: Mapping[str, Any]) -> str | None:
-    """Holds for any model type, so that the reason is better than "unknown"."""
-    model_type = str(config.get("model_type"))
-    layers = config.get("layer_types") or config.get("layers_block_type") or config.get("block_types")
-    if layers:
-        recurrent = [bool(_RECURRENT.search(layer)) for layer in layers]
-        has_state, has_attention = any(recurrent), not all(recurrent)
+def _delta_net_layers(config: Mapping[str, Any], layers: int) -> list[int]:
+    if "layer_types" in config:
+        found = [index for index in range(layers) if config["layer_types"][index] == _DELTA_NET]
     else:
-        has_state = bool(_RECURRENT.search(model_type)) or any(key.startswith(("mamba_", "ssm_")) for key in config)
-        has_attention = "rwkv" not in model_type and any(config.get(key) for key in _ATTENTION_KEYS)
-    if has_state and has_attention:
-        return f"it is a hybrid of attention and recurrent layers, {_NO_ROLLBACK}"
-    if has_state:
-        return f"it is a recurrent model, {_NO_ROLLBACK}"
+        found = [index for index in range(layers) if (index + 1) % config.get("full_attention_interval", 4)]
+    if len(found) == layers:
+        raise ValueError("no layer has attention")
+    return found
+
+
+def _unsupported_kind(config: Mapping[str, Any], family: Family | None) -> str | None:
+    """Holds for any model type, so that the reason is better than "unknown"."""
+    model_type = config["model_type"]
     if any(config.get(key) for key in _EXPERT_KEYS):
         return "it is a mixture of experts"
+    if layers := config.get("layer_types") or config.get("layers_block_type") or config.get("block_types"):
+        kinds = {layer for layer in layers if _RECURRENT.search(layer)}
+    else:
+        kinds = {"mamba" for key in config if key.startswith(("mamba_", "ssm_")) and key != "mamba_ssm_dtype"}
+        kinds = set(_RECURRENT.findall(model_type)) or kinds
+    if kinds := kinds - ({_DELTA_NET} if family and family.hybrid else set()):
+        return f"the recurrent layers of {model_type} ({', '.join(sorted(kinds))}) are not supported"
     if config.get("is_encoder_decoder") or _ENCODER_TYPES.search(model_type) or config.get("is_causal") is False:
         return "it is an encoder or encoder-decoder model, which doesn't continue text"
     if any(_OTHER_TASKS.search(name) for name in config.get("architectures") or ()):

@@ -13,12 +13,12 @@ Settings = Mapping[str, Any]
 @dataclass(frozen=True)
 class Rope:
     kind: str
-    # Radians for each position, one for each pair of a head's features.
+    # Radians for each position, one for each pair of the features that turn. Those come first in a head.
     frequencies: tuple[float, ...]
     magnitude: float = 1.0
 
 
-def read_rope(config: Mapping[str, Any], head_size: int) -> Rope:
+def read_rope(config: Mapping[str, Any], head_size: int, may_be_partial: bool) -> Rope:
     settings = {
         "rope_theta": config.get("rope_theta", 10_000.0),
         "partial_rotary_factor": config.get("partial_rotary_factor", 1),
@@ -29,9 +29,10 @@ def read_rope(config: Mapping[str, Any], head_size: int) -> Rope:
     kind = settings.get("rope_type") or settings.get("type") or "default"
     if kind not in _DIVISORS:
         raise SmolError(f"This model can't be used: its RoPE scaling, {kind!r}, is not supported.")
-    if settings["partial_rotary_factor"] != 1:
+    turned = int(head_size * settings["partial_rotary_factor"])
+    if turned != head_size and not (may_be_partial and turned in range(16, head_size, 16)):
         raise SmolError("This model can't be used: it rotates only a part of each head.")
-    plain = [math.pow(settings["rope_theta"], -index / head_size) for index in range(0, head_size, 2)]
+    plain = [math.pow(settings["rope_theta"], -index / turned) for index in range(0, turned, 2)]
     divisors = _DIVISORS[kind](settings, plain)
     frequencies = tuple(frequency / divisor for frequency, divisor in zip(plain, divisors, strict=True))
     return Rope(kind, frequencies, _yarn_magnitude(settings) if kind == "yarn" else 1.0)

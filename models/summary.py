@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from smol_lsp.models import catalog
+from smol_lsp.models.build.builder import bundle_shape
 from smol_lsp.models.build.formats import FORMATS, Format
 from smol_lsp.models.families import Architecture, read_architecture
 from smol_lsp.models.progress import ignore_progress
@@ -18,6 +19,8 @@ from smol_lsp.models.store import download_folder, stored_checkpoint
 from smol_lsp.models.tensors import Shapes, check_tensors, parameter_count, used_tensors
 
 _CACHED_TOKENS = 2048
+# Of a recurrent state: the most that one window's prompts and next edits keep.
+MOST_CHECKPOINTS = 17
 # Python, ONNX Runtime, the tokenizer and a pass's activations.
 _RUNTIME_BYTES = 250 * 2**20
 
@@ -66,5 +69,5 @@ def _memory(a: Architecture, format: Format) -> int:
     in_layers = parameter_count(a) - table * (1 if a.tied_embeddings else 2)
     # A GPU holds the whole embedding table. The CPU maps it, and reads only the rows in use.
     embedding_bits = 16 if format.activations is np.float16 else 0
-    cache = 2 * a.layers * a.kv_heads * a.head_size * _CACHED_TOKENS * np.dtype(format.activations).itemsize
+    cache = bundle_shape(a, format).cache_bytes(_CACHED_TOKENS, MOST_CHECKPOINTS)
     return int((in_layers * layer_bits + table * (head_bits + embedding_bits)) / 8) + cache + _RUNTIME_BYTES

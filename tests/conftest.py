@@ -16,7 +16,7 @@ from smol_lsp.inference.loading import loader
 from smol_lsp.models.bundle import MANIFEST_FILE
 from smol_lsp.server.daemon import control
 from smol_lsp.server.keystroke import completer
-from support.checkpoints import write_checkpoint
+from support.checkpoints import HYBRID_CONFIG, write_checkpoint, write_family_checkpoint
 from support.editor import SWALLOWED_ERROR
 from support.scripted import ScriptedModel
 
@@ -95,6 +95,12 @@ def no_swallowed_errors(request):
 def tiny_model(tmp_path_factory):
     """The folder of a tiny random checkpoint, as a value for the `model` setting."""
     return str(write_checkpoint(tmp_path_factory.mktemp("checkpoint") / "tiny"))
+
+
+@pytest.fixture(scope="session")
+def tiny_hybrid(tmp_path_factory):
+    """Likewise, with recurrent layers."""
+    return str(write_family_checkpoint(tmp_path_factory.mktemp("checkpoint") / "hybrid", **HYBRID_CONFIG))
 
 
 @pytest.fixture

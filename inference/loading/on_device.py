@@ -1,12 +1,10 @@
 """Runs a model in this process, on the first device that works."""
 
 import logging
-import math
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from smol_lsp.inference.cancel import CancelledError
 from smol_lsp.inference.loading.device_plan import plan_devices
@@ -14,10 +12,14 @@ from smol_lsp.inference.loading.maintenance import discard_if_damaged
 from smol_lsp.inference.model.local import LocalModel
 from smol_lsp.inference.query import MOST_ANSWER_TOKENS, ModelConfig
 from smol_lsp.inference.runtime import export_session, providers
+from smol_lsp.inference.runtime.cuda_session import CudaSession
 from smol_lsp.inference.runtime.device import Device, MakeRoom, Refusal
+from smol_lsp.inference.runtime.hybrid_cache import HybridCache
+from smol_lsp.inference.runtime.hybrid_session import HybridSession
 from smol_lsp.inference.runtime.kv_cache import KvCache, spare_rows
-from smol_lsp.inference.runtime.session import Session
+from smol_lsp.inference.runtime.session import Buffer, Session
 from smol_lsp.inference.runtime.speed import Speed, measure
+from smol_lsp.inference.tokens.landmarks import LANDMARKS, landmarks
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 from smol_lsp.models import store
 from smol_lsp.models.bundle import TOKENIZER_ONLY, Bundle
@@ -91,15 +93,25 @@ def _open(bundle: Bundle, device: Device, config: ModelConfig, report: Report) -
     speed = measure(session, trial, probe_ids)
     default_context = (device.is_host and config.budgets.context_tokens) or _default_context(speed)
     context = min(config.context_tokens or default_context, room)
-    slot_bytes = 2 * shape.layers * shape.kv_heads * shape.head_size * context * np.dtype(shape.activations).itemsize
     # Each buffer needs its own captured graphs, so on CUDA a window gets only one.
-    slots = 1 if device.captures_graphs else min(max(math.floor(_SLOT_BUDGET_BYTES / slot_bytes), 2), _MOST_SLOTS)
+    captures = isinstance(session, CudaSession)
+    affordable = _SLOT_BUDGET_BYTES // shape.cache_bytes(context, LANDMARKS)
+    slots = 1 if captures else min(max(affordable, 2), _MOST_SLOTS)
     capacity = context + MOST_ANSWER_TOKENS + spare_rows(session)
-    kv = KvCache(session, [session.allocate(capacity) for _ in range(slots)], least_free=min(slots, 2))
-    if device.captures_graphs:
+    kv = _cache(session, [session.allocate(capacity) for _ in range(slots)], tokenizer)
+    if captures:
         speed = measure(session, kv.slots[0].buffer, probe_ids)
-    for_next_edits = LocalModel(bundle, device, tokenizer, KvCache(session, [trial]), speed, _NEXT_EDIT_TOKENS)
+    for_next_edits = LocalModel(
+        bundle, device, tokenizer, _cache(session, [trial], tokenizer), speed, _NEXT_EDIT_TOKENS
+    )
     return LocalModel(bundle, device, tokenizer, kv, speed, context, for_next_edits)
+
+
+def _cache(session: Session, buffers: list[Buffer], tokenizer: Tokenizer) -> KvCache:
+    least_free = min(len(buffers), 2)
+    if isinstance(session, HybridSession):
+        return HybridCache(session, buffers, partial(landmarks, tokenizer=tokenizer), least_free)
+    return KvCache(session, buffers, least_free)
 
 
 def _open_export(path: Path, bundle: Bundle, device: Device, threads: int | None) -> tuple[Session, Bundle]:

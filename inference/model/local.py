@@ -94,7 +94,8 @@ class LocalModel:
         tokens = prompt + answer
         slot, held = self.kv.claim(tokens)
         chunk = self.speed.chunk_within(_SCORING_CHUNK_SECONDS)
-        held = self._prefill(slot, min(held, len(prompt) - 1), prompt, chunk // 2, chunk, cancel, interrupt=cancel)
+        held = self.kv.rewind(slot, min(held, len(prompt) - 1), prompt)
+        held = self._prefill(slot, held, prompt, chunk // 2, chunk, cancel, interrupt=cancel)
         for start in range(len(prompt), len(tokens), self.kv.most_rows):
             wanted = tokens[start : start + self.kv.most_rows]
             ids = tokens[held : start + len(wanted) - 1]
@@ -119,9 +120,7 @@ class LocalModel:
             if known is not None and (known.logits is not None or not logits):
                 self.predictions.move_to_end(tokens)
                 return known
-            # Whole rows of logits are too large to keep many of.
-            drafted = () if logits else prompt.drafted_after(tokens)
-            return self._predict(tokens, healed if may_draft else None, drafted, logits, cancel, is_idle_work)
+            return self._predict(prompt, tokens, healed if may_draft else None, logits, cancel, is_idle_work)
 
         return Generation(
             prompt, options, bans_blank_line, self.tokenizer, predict, self._random, evidence, self.sharpness
@@ -133,16 +132,20 @@ class LocalModel:
     def prefill(self, tokens: tuple[int, ...], cancel: CancelFlag, keeps_chunks: bool = False) -> None:
         slot, held = self.kv.claim(tokens)
         chunk = self._chunk(is_idle_work=not keeps_chunks)
-        self._prefill(slot, held, tokens, 0, chunk, cancel, interrupt=None if keeps_chunks else cancel)
+        while (start := self.kv.rewind(slot, held, tokens, is_idle=True)) < len(tokens):
+            cancel.check()
+            ids = tokens[start : start + chunk]
+            self._pass(slot, start, ids, rows=0, logits=False, interrupt=None if keeps_chunks else cancel)
+            held = max(held, start + len(ids))
 
     def release(self, head: tuple[int, ...]) -> None:
         self.kv.release(head)
 
     def _predict(
         self,
+        prompt: Prompt,
         tokens: tuple[int, ...],
         healed: bytes | None,
-        drafted: Sequence[int],
         logits: bool,
         cancel: CancelFlag,
         is_idle_work: bool,
@@ -151,9 +154,11 @@ class LocalModel:
         slot, held = self.kv.claim(tokens)
         chunk, last_chunk = self._chunk(is_idle_work), self._chunk(is_idle_work=False)
         interrupt = cancel if is_idle_work else None
-        held = self._prefill(slot, min(held, len(tokens) - 1), tokens, last_chunk, chunk, cancel, interrupt)
+        held = self.kv.rewind(slot, min(held, len(tokens) - 1), prompt.tokens)
+        held = self._prefill(slot, held, tokens, last_chunk, chunk, cancel, interrupt)
         new, seconds = tokens[held:], self.speed.pass_seconds
-        guesses = list(drafted[: self.kv.most_rows - 1])
+        # Whole rows of logits are too large to keep many of.
+        guesses = [] if logits else list(prompt.drafted_after(tokens)[: self.kv.most_rows - 1])
         if healed is not None and not guesses:
             guesses = draft(tokens, healed, self.tokenizer, lambda count: seconds(len(new) + count), seconds(1))
         cancel.check()
@@ -181,11 +186,11 @@ class LocalModel:
     ) -> int:
         """Computes chunks until at most `leave` tokens remain, and gives how many the slot then holds.
 
-        Unless `leave` is 0, the last token always remains, as the caller needs a pass that predicts after it.
+        The last token always remains, as the caller needs a pass that predicts after it.
         """
         while len(tokens) - held > leave:
             cancel.check()
-            ids = tokens[held : min(held + chunk, len(tokens) - bool(leave))]
+            ids = tokens[held : min(held + chunk, len(tokens) - 1)]
             self._pass(slot, held, ids, rows=0, logits=False, interrupt=interrupt)
             held += len(ids)
         return held

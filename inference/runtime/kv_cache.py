@@ -40,12 +40,12 @@ class KvCache:
         return KvCache(self._session, [self._session.allocate(capacity)])
 
     def reusable(self, tokens: tuple[int, ...]) -> int:
-        return max((common_length(slot.tokens, tokens) for slot in self._readable(self._free())), default=0)
+        return max((self._held(slot, tokens) for slot in self._readable(self._free())), default=0)
 
     def claim(self, tokens: tuple[int, ...]) -> tuple[Slot, int]:
         """The slot in which to compute `tokens`, and how many of them it holds."""
         free = self._free()
-        held_by = {slot: common_length(slot.tokens, tokens) for slot in reversed(self._readable(free))}
+        held_by = {slot: self._held(slot, tokens) for slot in reversed(self._readable(free))}
         slot, held = max(held_by.items(), key=lambda it: (it[1], it[0] in free), default=(self.slots[0], 0))
         is_elsewhere = len(self.slots) > 1 and held < len(tokens) // 2
         if slot not in free or (is_elsewhere and len(slot.tokens) - held > _CHEAP_ROWS):
@@ -59,6 +59,10 @@ class KvCache:
         self.slots.append(slot)
         return slot, held
 
+    def rewind(self, slot: Slot, most: int, prompt: tuple[int, ...], is_idle: bool = False) -> int:
+        """Where to compute from, at `most` or before, in work on `prompt` or on its answer."""
+        return most
+
     def extend(
         self, slot: Slot, past: int, ids: Sequence[int], rows: int, logits: bool, interrupt: CancelFlag | None
     ) -> list[Prediction]:
@@ -71,6 +75,9 @@ class KvCache:
     def release(self, head: tuple[int, ...]) -> None:
         """Makes the slots that start with `head` the next to be taken."""
         self.slots.sort(key=lambda slot: slot.tokens[: len(head)] != head)
+
+    def _held(self, slot: Slot, tokens: tuple[int, ...]) -> int:
+        return common_length(slot.tokens, tokens)
 
     def _free(self) -> list[Slot]:
         newest = {slot.window: slot for slot in self.slots}
@@ -91,7 +98,7 @@ class KvCache:
 
     def _copy(self, source: Slot, target: Slot, rows: int) -> int:
         if source.buffer.array is None or target.buffer.array is None:
-            return common_length(target.tokens, source.tokens[:rows])
+            return self._held(target, source.tokens[:rows])
         target.tokens = ()
         target.buffer.array[:, :, :rows] = source.buffer.array[:, :, :rows]
         target.tokens = source.tokens[:rows]

@@ -10,11 +10,11 @@ from typing import Any, Protocol
 
 import numpy as np
 import onnxruntime
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.ranking.ranker import sharpened
-from smol_lsp.inference.runtime.device import Device
+from smol_lsp.inference.runtime.device import CUDA, Device
 from smol_lsp.models.bundle import EMBEDDING_FILE, HEAD_FILE, MOST_LISTED, Bundle
 from smol_lsp.models.errors import SmolError
 from smol_lsp.models.token_rows import TokenRows
@@ -128,7 +128,7 @@ def run_options(interrupt: CancelFlag | None) -> Iterator[onnxruntime.RunOptions
 
 
 class PlainSession:
-    """Binds each pass afresh and reads all of its logits: the CPU and WebGPU."""
+    """Binds each pass afresh and reads all of its logits: the CPU, WebGPU, and a hybrid model on CUDA."""
 
     padding = 0
     most_rows = MOST_HOST_ROWS
@@ -148,14 +148,10 @@ class PlainSession:
 
     def allocate(self, capacity: int) -> Buffer:
         shape = self._shape
-        each, dtype = (shape.kv_heads, capacity, shape.head_size), np.dtype(shape.activations)
+        each, dtype = (shape.kv_heads, capacity, shape.head_size), shape.activations
         if not self._device.is_host:
-            create = self._session.create_ortvalue_from_shape_and_type
-            tensors = [create([1, *each], dtype.type, self._device.name) for _ in range(2 * shape.layers)]
-            return Buffer(capacity, tensors)
-        # Mapped pages cost nothing until a token is written, and go back to the system when dropped.
-        memory = mmap.mmap(-1, 2 * shape.layers * math.prod(each) * dtype.itemsize, access=mmap.ACCESS_COPY)
-        array = np.frombuffer(memory, dtype).reshape(-1, *each)
+            return Buffer(capacity, [self._on_device([1, *each], dtype) for _ in range(2 * shape.layers)])
+        array = mapped_zeros([2 * shape.layers, *each], dtype)
         return Buffer(capacity, [onnxruntime.OrtValue.ortvalue_from_numpy(part[None]) for part in array], array)
 
     def run(
@@ -194,6 +190,18 @@ class PlainSession:
             pairs = zip(outputs["logits"][0], outputs["hidden"][0], strict=True)
             return [read_logits(row, rescore=partial(self._tables[1].products, hidden)) for row, hidden in pairs]
         return [read_logits(row) for row in outputs["logits"][0, computed - rows :]]
+
+    def _on_device(self, shape: Sequence[int], dtype: DTypeLike) -> onnxruntime.OrtValue:
+        if self._device is CUDA:
+            # Its attention reads whole tiles, in which a NaN past the valid rows would spread.
+            return onnxruntime.OrtValue.ortvalue_from_numpy(np.zeros(shape, dtype), CUDA.name)
+        return self._session.create_ortvalue_from_shape_and_type(shape, np.dtype(dtype).type, self._device.name)
+
+
+def mapped_zeros(shape: Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
+    """Mapped pages cost nothing until they are written, and go back to the system when dropped."""
+    memory = mmap.mmap(-1, math.prod(shape) * np.dtype(dtype).itemsize, access=mmap.ACCESS_COPY)
+    return np.frombuffer(memory, dtype).reshape(shape)
 
 
 def bind_cache(binding: onnxruntime.IOBinding, buffer: Buffer) -> None:

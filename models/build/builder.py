@@ -8,7 +8,7 @@ import numpy as np
 import onnxruntime
 
 from smol_lsp.models.build.blocks import BLOCK
-from smol_lsp.models.build.formats import FORMATS
+from smol_lsp.models.build.formats import FORMATS, Format
 from smol_lsp.models.build.forward import ForwardPass
 from smol_lsp.models.build.graph import write_graph
 from smol_lsp.models.build.greedy import write_greedy_graph
@@ -30,7 +30,7 @@ from smol_lsp.models.bundle import (
     seal,
 )
 from smol_lsp.models.errors import SmolError
-from smol_lsp.models.families import read_architecture
+from smol_lsp.models.families import Architecture, decoder_config, read_architecture
 from smol_lsp.models.progress import Progress, Report
 from smol_lsp.models.sources.checkpoint import Checkpoint
 from smol_lsp.models.tensors import parameter_count
@@ -46,7 +46,7 @@ def build(checkpoint: Checkpoint, model: str, precision: str, folder: Path, repo
         format = fastest_int8(architecture.hidden)
     markup = write_tokenizer(checkpoint.tokenizer(), checkpoint.chat_template(), architecture.vocabulary, folder)
     weights, prompts = ModelWeights(checkpoint, architecture), Prompts(folder, markup)
-    positions = min(architecture.max_positions, _MOST_POSITIONS)
+    shape = bundle_shape(architecture, format)
     report(Progress("building", "building the ONNX graph", 0))
     divisors = float16_divisors(weights, prompts.probe()) if format.activations is np.float16 else Divisors()
     probe = ForwardPass(weights, [prompts.probe()])
@@ -61,28 +61,25 @@ def build(checkpoint: Checkpoint, model: str, precision: str, folder: Path, repo
 
     if format.prepacked:
         with tempfile.TemporaryDirectory(dir=folder) as plain:
-            write_graph(weights, format, divisors, positions, observe, Path(plain), report)
+            write_graph(weights, format, divisors, shape.positions, observe, Path(plain), report)
             report(Progress("building", "packing the weights for this CPU", 0.97))
             _prepack(Path(plain), folder)
     else:
-        write_graph(weights, format, divisors, positions, observe, folder, report)
+        write_graph(weights, format, divisors, shape.positions, observe, folder, report)
     if format.rough_head:
         write_rows(folder / EMBEDDING_FILE, *quantize_blocks(weights.embedding(), BLOCK)[:2])
         if not architecture.tied_embeddings:
             write_rows(folder / HEAD_FILE, *quantize_blocks(weights.head(), BLOCK)[:2])
     # Every device is checked against these float32 logits, for the first block of the vocabulary.
     np.savez(folder / PROBE_FILE, ids=prompts.probe(), logits=next(weights.head()) @ probe.last_hidden())
-    shape = Shape(
-        architecture.layers,
-        architecture.kv_heads,
-        architecture.head_size,
-        architecture.vocabulary,
-        positions,
-        np.dtype(format.activations).name,
-    )
-    if not format.prepacked:
+    if not format.prepacked and not shape.states:
         write_greedy_graph(folder / GRAPH_FILE, shape, folder / GREEDY_GRAPH_FILE)
     seal(folder, model, precision, shape, markup)
+
+
+def bundle_shape(a: Architecture, format: Format) -> Shape:
+    positions, activations = min(a.max_positions, _MOST_POSITIONS), np.dtype(format.activations).name
+    return Shape(a.attention_layers, a.kv_heads, a.head_size, a.vocabulary, positions, activations, a.states)
 
 
 def build_tokenizer(checkpoint: Checkpoint, model: str, folder: Path) -> None:
@@ -92,7 +89,7 @@ def build_tokenizer(checkpoint: Checkpoint, model: str, folder: Path) -> None:
     markup = write_tokenizer(definition, checkpoint.chat_template(), size, folder)
     kv_heads, head_size, positions = 0, 0, _UNSTATED_POSITIONS
     with suppress(SmolError, KeyError, TypeError, ValueError, ZeroDivisionError):
-        config = checkpoint.config()
+        config = decoder_config(checkpoint.config())
         positions = int(config.get("max_position_embeddings") or config.get("n_positions") or positions)
         kv_heads = int(config.get("num_key_value_heads") or config["num_attention_heads"])
         head_size = int(config.get("head_dim") or config["hidden_size"] // config["num_attention_heads"])

@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from smol_lsp.models.build.parallel import in_parallel, slices
+from smol_lsp.models.build.recurrent import sigmoid, silu
 from smol_lsp.models.build.weights import Layer, Linear, ModelWeights, rotary_tables
 from smol_lsp.models.sources.checkpoint import Floats
 
@@ -24,17 +25,26 @@ class ForwardPass:
     def pass_through(self, layer: Layer) -> None:
         """Leaves each product's inputs in its `samples`."""
         x = self._watch("residual", self._residual)
-        packed = self._watch("elsewhere", _apply(layer.qkv, self._norm(x, layer.attention_norm)))
-        attended = np.concatenate([self._attend(prompt, layer) for prompt in np.split(packed, len(x) // self._length)])
-        x = self._watch("residual", x + _apply(layer.output, attended))
+        normed = self._norm(x, layer.attention_norm)
+        packed = self._watch("elsewhere", _apply(layer.qkv, normed))
+        mixed = [self._mix(normed[prompt], packed[prompt], layer) for prompt in slices(len(x), self._length)]
+        x = self._watch("residual", x + _apply(layer.output, self._watch("elsewhere", np.concatenate(mixed))))
         gate, up = np.split(_apply(layer.gate_up, self._norm(x, layer.mlp_norm)), 2, axis=-1)
         self._watch("elsewhere", gate)
-        product = self._watch("product", gate * (1 + np.tanh(gate / 2)) / 2 * self._watch("product", up))
+        product = self._watch("product", silu(gate) * self._watch("product", up))
         self._residual = self._watch("residual", x + self._watch("residual", _apply(layer.down, product)))
 
     def last_hidden(self) -> Floats:
         hidden: Floats = self._norm(self._residual[-1], self._weights.final_norm())
         return hidden
+
+    def _mix(self, normed: Floats, packed: Floats, layer: Layer) -> Floats:
+        if layer.recurrent:
+            return layer.recurrent.apply(normed, packed)
+        if not self._shape.gated_attention:
+            return self._attend(packed, layer)
+        packed, gate = np.split(packed, [-self._shape.heads * self._shape.head_size], axis=-1)
+        return self._attend(packed, layer) * sigmoid(gate)
 
     def _attend(self, packed: Floats, layer: Layer) -> Floats:
         shape, tokens = self._shape, len(packed)
@@ -51,8 +61,9 @@ class ForwardPass:
         return attended.swapaxes(0, 1).reshape(tokens, -1)
 
     def _rotate(self, x: Floats) -> Floats:
-        low, high = np.split(x, 2, axis=-1)
-        return np.concatenate([low * self._cos - high * self._sin, high * self._cos + low * self._sin], axis=-1)
+        cos, sin = self._cos, self._sin
+        low, high, still = np.split(x, [cos.shape[1], 2 * cos.shape[1]], axis=-1)
+        return np.concatenate([low * cos - high * sin, high * cos + low * sin, still], axis=-1)
 
     def _norm(self, x: Floats, gain: Floats) -> Floats:
         normed: Floats = x / np.sqrt((x * x).mean(axis=-1, keepdims=True) + self._shape.norm_epsilon) * gain

@@ -1,12 +1,14 @@
 """The forward pass, as one ONNX graph that serves prefill, decoding and drafts."""
 
 from collections.abc import Callable
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 
-from smol_lsp.models.build.formats import Format, Product, narrowed
+from smol_lsp.models.build.formats import Activations, Format, Product, narrowed
 from smol_lsp.models.build.headroom import Divisors
+from smol_lsp.models.build.recurrent import DeltaNet
 from smol_lsp.models.build.rotation import StreamRotation
 from smol_lsp.models.build.weights import Layer, Linear, ModelWeights, rotary_tables
 from smol_lsp.models.build.writer import MICROSOFT, GraphWriter, element_type
@@ -46,11 +48,14 @@ class _Decoder:
             graph.input("total_sequence_length", np.int32, []),
         )
         self._rotary = [self._constant(table) for table in rotary_tables(self._shape, positions)]
+        self._cache_numbers, self._state_numbers = count(), count()
 
     def forward(self, observe: Callable[[Layer], None], report: Report) -> None:
         graph, shape, format = self._graph, self._shape, self._format
         rotation = StreamRotation(shape) if format.rotated_products else None
         after_norm, after_attention = format.rotated_products or (format.product, format.product)
+        if shape.gated_attention:
+            after_attention = format.product
         residual = rotation.turn(graph, self._embedded) if rotation else self._embedded  # [1, tokens, hidden]
         update = None
         for index in range(shape.layers):
@@ -61,7 +66,11 @@ class _Decoder:
             if rotation:
                 rotation.fold_into(layer)
             x, residual = self._add_and_norm(residual, update, layer.attention_norm)
-            x = self._attention(self._linear(x, layer.qkv, after_norm), layer, index)
+            packed = self._linear(x, layer.qkv, after_norm)
+            if layer.recurrent:
+                x = self._recurrent(x, packed, layer.recurrent)
+            else:
+                x = (self._gated_attention if shape.gated_attention else self._attention)(packed, layer)
             if index == shape.layers - 1:
                 # Past the last attention, only the rows that need logits matter. [1, rows, hidden]
                 x, residual = (graph.op("Gather", value, self._rows, axis=1) for value in (x, residual))
@@ -81,10 +90,10 @@ class _Decoder:
             x = graph.input("embedded", format.activations, [1, "tokens", self._shape.hidden])
         else:
             # Only the rows in use become resident on the CPU, so this table is not quantised.
-            stored = np.float32 if format.exact else np.float16
+            stored: Activations = np.float32 if format.exact else np.float16
             table = graph.table(narrowed(block, stored) for block in self._weights.embedding())
             x = graph.op("Gather", table, graph.input("ids", np.int32, [1, "tokens"]))
-            x = x if stored is format.activations else graph.op("Cast", x, to=element_type(format.activations))
+            x = self._cast(x, stored, format.activations)
         factor = self._shape.embedding_multiplier / self._divisors.residual
         return graph.op("Mul", x, self._constant(np.array(factor, np.float32)))
 
@@ -111,11 +120,27 @@ class _Decoder:
     def _norm(self, x: str, gain: Floats, epsilon: float) -> str:
         return self._graph.op("SimplifiedLayerNormalization", x, self._constant(gain), epsilon=epsilon, axis=-1)
 
-    def _attention(self, packed: str, layer: Layer, index: int) -> str:
+    def _recurrent(self, normed: str, packed: str, unit: DeltaNet) -> str:
+        graph, dtype = self._graph, self._format.activations
+        states = [
+            (graph.input(f"past_state.{number}", np.float32, size), graph.output(f"state.{number}", np.float32, size))
+            for size, number in zip(unit.shape.states, self._state_numbers, strict=False)
+        ]
+        normed, packed = (self._cast(each, dtype, np.float32) for each in (normed, packed))
+        return self._cast(unit.write(graph, normed, packed, states), np.float32, dtype)
+
+    def _gated_attention(self, packed: str, layer: Layer) -> str:
+        graph, shape = self._graph, self._shape
+        width = shape.heads * shape.head_size
+        packed, gate = graph.split(packed, width + 2 * shape.kv_heads * shape.head_size, width)
+        return graph.op("Mul", self._attention(packed, layer), graph.op("Sigmoid", gate))
+
+    def _attention(self, packed: str, layer: Layer) -> str:
         """`packed` is [1, tokens, (heads + 2 * kv_heads) * head_size]."""
         graph, shape, dtype = self._graph, self._shape, self._format.activations
         if layer.query_key_norms:
             packed = self._norm_queries_and_keys(packed, *layer.query_key_norms)
+        index = next(self._cache_numbers)
         cache: list[int | str] = [1, shape.kv_heads, "capacity", shape.head_size]
         past = [graph.input(f"past_key_values.{index}.{part}", dtype, cache) for part in ("key", "value")]
         present = [graph.output(f"present.{index}.{part}", dtype, cache) for part in ("key", "value")]
@@ -133,12 +158,7 @@ class _Decoder:
     def _norm_queries_and_keys(self, packed: str, query_gain: Floats, key_gain: Floats) -> str:
         graph, shape = self._graph, self._shape
         heads = graph.op("Reshape", packed, graph.integers(0, 0, -1, shape.head_size))
-        queries, keys, values = graph.node(
-            "Split",
-            [heads, graph.integers(shape.heads, shape.kv_heads, shape.kv_heads)],
-            [graph.name(part) for part in ("queries", "keys", "values")],
-            axis=2,
-        )
+        queries, keys, values = graph.split(heads, shape.heads, shape.kv_heads, shape.kv_heads, axis=2)
         queries = self._norm(queries, query_gain, shape.norm_epsilon)
         keys = self._norm(keys, key_gain, shape.norm_epsilon)
         return graph.op("Reshape", graph.op("Concat", queries, keys, values, axis=2), graph.integers(0, 0, -1))
@@ -146,11 +166,14 @@ class _Decoder:
     def _gated(self, gate_up: str) -> str:
         graph = self._graph
         gate, up = graph.node("Split", [gate_up], [graph.name("gate"), graph.name("up")], axis=-1, num_outputs=2)
-        return graph.op("Mul", graph.op("QuickGelu", gate, alpha=1.0, domain=MICROSOFT), up)
+        return graph.op("Mul", graph.silu(gate), up)
 
     def _linear(self, x: str, linear: Linear, product: Product) -> str:
         y = product(self._graph, x, linear, self._format.activations)
         return y if linear.bias is None else self._graph.op("Add", y, self._constant(linear.bias))
+
+    def _cast(self, x: str, source: Activations, target: Activations) -> str:
+        return x if source is target else self._graph.op("Cast", x, to=element_type(target))
 
     def _constant(self, values: Floats) -> str:
         return self._graph.constant(narrowed(values, self._format.activations))

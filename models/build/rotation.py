@@ -27,13 +27,19 @@ class StreamRotation:
         self._across: Floats = ((np.cos(angles) + np.sin(angles)) * signs / math.sqrt(blocks)).astype(np.float32)
 
     def fold_into(self, layer: Layer) -> None:
+        if layer.recurrent:
+            layer.recurrent.rates = self._turned(layer.recurrent.rates * layer.attention_norm)
         for gain, reader in ((layer.attention_norm, layer.qkv), (layer.mlp_norm, layer.gate_up)):
             reader.weight = self._turned(reader.weight * gain)
         layer.attention_norm = layer.mlp_norm = np.ones_like(layer.mlp_norm)
         for writer in (layer.output, layer.down):
             writer.weight = self._turned(writer.weight.T).T
             writer.bias = None if writer.bias is None else self._turned(writer.bias)
-        # Attention only averages values, so a rotation within each head passes through it.
+        if not self._shape.gated_attention:
+            self._turn_values(layer)
+
+    def _turn_values(self, layer: Layer) -> None:
+        """Attention only averages values, so a rotation within each head passes through it. A gate would not let it."""
         values, within = slice(-self._shape.kv_heads * self._shape.head_size, None), hadamard(self._shape.head_size)
         layer.qkv.weight[values] = _in_blocks(layer.qkv.weight[values].T, within).T
         if layer.qkv.bias is not None:

@@ -1,10 +1,11 @@
 """A checkpoint's tensors as the graph wants them: fused, with the family's multipliers folded in."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from smol_lsp.models.build.recurrent import DeltaNet
 from smol_lsp.models.errors import DamagedFileError
 from smol_lsp.models.families import Architecture
 from smol_lsp.models.sources.checkpoint import Checkpoint, Floats
@@ -29,8 +30,11 @@ class Linear:
 @dataclass
 class Layer:
     attention_norm: Floats
+    # Queries, keys and values, and then their result's gate, if it has one.
     qkv: Linear
     query_key_norms: tuple[Floats, Floats] | None
+    # In place of attention.
+    recurrent: DeltaNet | None
     output: Linear
     mlp_norm: Floats
     gate_up: Linear
@@ -55,7 +59,7 @@ class ModelWeights:
         return self._vocabulary_rows(head_name(self.architecture))
 
     def final_norm(self) -> Floats:
-        return self._read(FINAL_NORM) / np.float32(self.architecture.logits_divisor)
+        return self._gain(FINAL_NORM) / np.float32(self.architecture.logits_divisor)
 
     def layer(self, index: int) -> Layer:
         a, prefix = self.architecture, f"model.layers.{index}"
@@ -63,18 +67,30 @@ class ModelWeights:
         def read(name: str) -> Floats:
             return self._read(f"{prefix}.{name}")
 
-        def fuse(parts: Iterable[str], kind: str) -> Floats:
-            return np.concatenate([read(f"{part}.{kind}") for part in parts])
+        def gain(name: str) -> Floats:
+            return self._gain(f"{prefix}.{name}.weight")
+
+        def fuse(parts: Collection[str], kind: str) -> Floats:
+            tensors = [read(f"{part}.{kind}") for part in parts]
+            if a.gated_attention and "self_attn.q_proj" in parts:
+                # Each head's queries are stored with its gate.
+                both, keys, values = tensors
+                halves = both.reshape(a.heads, 2, a.head_size, -1)
+                queries, gate = (halves[:, half].reshape(-1, *both.shape[1:]) for half in (0, 1))
+                tensors = [queries, keys, values, gate]
+            return np.concatenate(tensors)
 
         products = {
             name: Linear(fuse(parts, "weight"), fuse(parts, "bias") if has_bias else None)
-            for name, (parts, _, has_bias) in layer_products(a).items()
+            for name, (parts, _, has_bias) in layer_products(a, index).items()
         }
-        norms = (read("self_attn.q_norm.weight"), read("self_attn.k_norm.weight")) if a.query_key_norms else None
+        recurrent = DeltaNet.read(a.recurrent[index], read, a.norm_epsilon) if index in a.recurrent else None
+        norms = (gain("self_attn.q_norm"), gain("self_attn.k_norm")) if a.query_key_norms and not recurrent else None
         layer = Layer(
-            attention_norm=read("input_layernorm.weight"),
+            attention_norm=gain("input_layernorm"),
             query_key_norms=norms,
-            mlp_norm=read("post_attention_layernorm.weight"),
+            recurrent=recurrent,
+            mlp_norm=gain("post_attention_layernorm"),
             **products,
         )
         layer.output.scale_outputs(a.residual_multiplier)
@@ -86,6 +102,9 @@ class ModelWeights:
         for start in range(0, total, _ROWS_AT_A_TIME):
             yield self._read(name, slice(start, min(start + _ROWS_AT_A_TIME, total)))
 
+    def _gain(self, name: str) -> Floats:
+        return self._read(name) + np.float32(self.architecture.gain_offset)
+
     def _read(self, name: str, rows: slice = slice(None)) -> Floats:
         tensor = self._checkpoint.tensor(name, rows)
         if not np.isfinite(tensor).all():
@@ -94,7 +113,7 @@ class ModelWeights:
 
 
 def rotary_tables(architecture: Architecture, positions: int) -> tuple[Floats, Floats]:
-    """The cosines and sines of rotary position embedding, each [positions, head_size / 2]."""
+    """The cosines and sines of rotary position embedding, each [positions, pairs of features]."""
     rope = architecture.rope
     angles = np.outer(np.arange(positions), rope.frequencies)
     return (np.cos(angles) * rope.magnitude).astype(np.float32), (np.sin(angles) * rope.magnitude).astype(np.float32)

@@ -76,6 +76,12 @@ class GraphWriter:
         self._graph.node.append(helper.make_node(kind, inputs, outputs, self.name("node"), **attributes))
         return outputs
 
+    def split(self, x: str, *sizes: int, axis: int = -1) -> list[str]:
+        return self.node("Split", [x, self.integers(*sizes)], [self.name("part") for _ in sizes], axis=axis)
+
+    def silu(self, x: str) -> str:
+        return self.op("QuickGelu", x, alpha=1.0, domain=MICROSOFT)
+
     def fuse(self, kinds: Sequence[str], fused: str) -> None:
         """Puts one operator in place of each run of these, from its first input to its last output."""
         nodes, index = list(self._graph.node), 0

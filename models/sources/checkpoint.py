@@ -13,7 +13,7 @@ from safetensors import SafetensorError, safe_open
 
 from smol_lsp.models.chat_template import ChatTemplate
 from smol_lsp.models.errors import DamagedFileError, SmolError
-from smol_lsp.models.tensors import Shapes
+from smol_lsp.models.tensors import Shapes, decoder_name
 
 Floats = NDArray[np.float32]
 
@@ -68,15 +68,15 @@ class SafetensorsFolder:
         self._folder = folder
 
     @cached_property
-    def _headers(self) -> dict[str, tuple[Path, str, tuple[int, ...]]]:
-        """Each tensor's file, type and shape."""
+    def _headers(self) -> dict[str, tuple[Path, str, str, tuple[int, ...]]]:
+        """Each tensor's file, name there, type and shape."""
         headers = {}
         for path in self._shards():
             try:
                 with safe_open(path, "numpy") as file:
                     for name in file.offset_keys():
                         tensor = file.get_slice(name)
-                        headers[name] = (path, tensor.get_dtype(), tuple(tensor.get_shape()))
+                        headers[decoder_name(name)] = (path, name, tensor.get_dtype(), tuple(tensor.get_shape()))
             except SafetensorError as error:
                 raise DamagedFileError(
                     f"{path.name} is cut short or is not a safetensors file ({error}). Fetch it again."
@@ -95,7 +95,7 @@ class SafetensorsFolder:
         )
 
     def shapes(self) -> Shapes:
-        return {name: shape for name, (_, _, shape) in self._headers.items()}
+        return {name: shape for name, (*_, shape) in self._headers.items()}
 
     def config(self) -> dict[str, Any]:
         return read_json(self._folder / "config.json")
@@ -115,12 +115,12 @@ class SafetensorsFolder:
         return ChatTemplate(text, start, end) if isinstance(text, str) and text else None
 
     def tensor(self, name: str, rows: slice = slice(None)) -> Floats:
-        path, dtype, _ = self._headers[name]
+        path, stored, dtype, _ = self._headers[name]
         if dtype not in FLOAT_TYPES:
             raise SmolError(f"The tensor {name} is stored as {dtype}. Take the original model or a GGUF file.")
         # Opened for each tensor, so that mapped pages don't pile up in resident memory.
         with safe_open(path, "numpy") as file:
-            return np.array(file.get_slice(name)[rows], dtype=np.float32)
+            return np.array(file.get_slice(stored)[rows], dtype=np.float32)
 
 
 class ExportFolder(SafetensorsFolder):

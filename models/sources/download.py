@@ -29,7 +29,7 @@ from smol_lsp.models.families import Architecture, read_architecture
 from smol_lsp.models.progress import Progress, Report
 from smol_lsp.models.sources.checkpoint import SHARD_INDEX_FILE, SINGLE_SHARD_FILE, read_json, shard_index
 from smol_lsp.models.sources.locate import HubModel
-from smol_lsp.models.tensors import Shapes, check_tensors, used_tensors
+from smol_lsp.models.tensors import Shapes, check_tensors, decoder_name, used_tensors
 
 _TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 _ANSWER_SECONDS = 15
@@ -100,7 +100,7 @@ class Repository:
             raise self._lacks("safetensors weights")
         self._fetch(self._describe(SHARD_INDEX_FILE))
         used = used_tensors(architecture)
-        return sorted({file for name, file in shard_index(self._folder).items() if name in used})
+        return sorted({file for name, file in shard_index(self._folder).items() if decoder_name(name) in used})
 
     def _header(self, shard: str) -> Shapes:
         try:
@@ -109,7 +109,7 @@ class Repository:
             )
         except errors.SafetensorsParsingError as error:
             raise self._wrong_file(shard, "is not a safetensors file") from error
-        return {name: tuple(tensor.shape) for name, tensor in header.tensors.items()}
+        return {decoder_name(name): tuple(tensor.shape) for name, tensor in header.tensors.items()}
 
     def _describe(self, name: str) -> RemoteFile:
         """Also finds a stalled hub in seconds, which the library's download would retry for minutes."""

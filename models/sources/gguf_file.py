@@ -10,6 +10,7 @@ from gguf import GGUFReader, dequantize
 
 from smol_lsp.models.chat_template import ChatTemplate
 from smol_lsp.models.errors import SmolError
+from smol_lsp.models.sources import gguf_qwen35
 from smol_lsp.models.sources.checkpoint import Floats
 from smol_lsp.models.sources.gguf_tokenizer import tokenizer_definition
 from smol_lsp.models.tensors import EMBEDDING, Shapes
@@ -54,6 +55,7 @@ _NAME_PARTS = {
     "attn_k_norm": "self_attn.k_norm",
     "attn_output": "self_attn.o_proj",
     "ffn_norm": "post_attention_layernorm",
+    "post_attention_norm": "post_attention_layernorm",
     "ffn_gate": "mlp.gate_proj",
     "ffn_up": "mlp.up_proj",
     "ffn_down": "mlp.down_proj",
@@ -75,6 +77,9 @@ class GgufFile:
             ".".join(_NAME_PARTS.get(part, part) for part in tensor.name.split(".")): tensor
             for tensor in self._reader.tensors
         }
+        with self._explained():
+            is_qwen35 = self._family == gguf_qwen35.FAMILY
+            self._qwen35 = gguf_qwen35.Qwen35(self._setting, self._tensors) if is_qwen35 else None
 
     def shapes(self) -> Shapes:
         return {name: tuple(map(int, tensor.shape[::-1])) for name, tensor in self._tensors.items()}
@@ -91,8 +96,10 @@ class GgufFile:
             "use_sliding_window": bool(config.get("sliding_window")),
             "rope_scaling": self._rope_scaling(),
         }
-        if any(".ssm_" in name or ".shortconv" in name for name in self._tensors):
-            config["layer_types"] = ["mamba", *(["attention"] if config.get("num_attention_heads") else [])]
+        if self._qwen35:
+            with self._explained():
+                return config | self._qwen35.config()
+        config["layer_types"] = [kind for kind in ("ssm", "shortconv") if any(kind in name for name in self._tensors)]
         if self._family == "granite" and self._setting("rope.scaling.finetuned") is False:
             config["position_embedding_type"] = "nope"
         return config
@@ -122,7 +129,7 @@ class GgufFile:
             if ".k_proj." in name:
                 heads = self._setting("attention.head_count_kv") or heads
             return values.reshape(heads, -1, 2, *values.shape[1:]).swapaxes(1, 2).reshape(values.shape)
-        return values
+        return self._qwen35.restored(name, values) if self._qwen35 else values
 
     def _rope_scaling(self) -> dict[str, Any] | None:
         if _ROPE_DIVISORS in self._tensors:
@@ -143,7 +150,7 @@ class GgufFile:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (ValueError, IndexError, KeyError, TypeError, OverflowError) as error:
+        except (ValueError, IndexError, KeyError, TypeError, ArithmeticError) as error:
             raise SmolError(
                 f"{self._path} is cut short or is not a GGUF file that can be read ({error}). Fetch it again."
             ) from error

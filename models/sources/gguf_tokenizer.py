@@ -16,10 +16,10 @@ def _bytes(splits_words: bool) -> dict[str, Any]:
     return {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": splits_words}
 
 
-def _words(digits: str) -> list[dict[str, Any]]:
+def _words(digits: str, letters: str = r"\p{L}") -> list[dict[str, Any]]:
     pattern = (
-        rf"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{{L}}\p{{N}}]?\p{{L}}+|{digits}"
-        r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+        rf"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{{L}}\p{{N}}]?{letters}+|{digits}"
+        rf"| ?[^\s{letters.strip('[]')}\p{{N}}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
     )
     return [{"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}, _bytes(False)]
 
@@ -32,6 +32,7 @@ _SPLITTERS = {
     **dict.fromkeys(("smollm", "starcoder", "refact"), [{"type": "Digits", "individual_digits": True}, _bytes(True)]),  # noqa: RUF024
     **dict.fromkeys((*_LLAMA3, "dbrx", "smaug-bpe"), _words(r"\p{N}{1,3}")),
     **dict.fromkeys(_QWEN2, _words(r"\p{N}")),
+    "qwen35": _words(r"\p{N}", letters=r"[\p{L}\p{M}]"),
 }
 
 
@@ -73,7 +74,7 @@ def _splitter_behind(merges: list[str]) -> str:
 def _byte_level(vocabulary: dict[str, int], splitter: str, lookup: Lookup) -> dict[str, Any]:
     merges = [merge.split(" ") for merge in lookup("tokenizer.ggml.merges")]
     return {
-        "normalizer": {"type": "NFC"} if splitter in _QWEN2 else None,
+        "normalizer": {"type": "NFC"} if splitter in (*_QWEN2, "qwen35") else None,
         "pre_tokenizer": {"type": "Sequence", "pretokenizers": _SPLITTERS[splitter]},
         "decoder": _bytes(True),
         "model": {"type": "BPE", "vocab": vocabulary, "merges": merges, "ignore_merges": splitter in _LLAMA3},

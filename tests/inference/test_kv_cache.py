@@ -1,6 +1,7 @@
 """Reuse, chunking, drafts and cancels never change what a cold, token-by-token run gives."""
 
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -12,7 +13,9 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_sta
 from smol_lsp.inference.cancel import CancelFlag, CancelledError
 from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.query import ModelConfig, Options
+from smol_lsp.inference.runtime.device import CPU
 from smol_lsp.inference.runtime.kv_cache import KvCache, common_length
+from smol_lsp.inference.runtime.providers import open_session
 from smol_lsp.inference.tokens.healing import Prompt
 from support.speeds import FixedSpeed
 
@@ -33,12 +36,18 @@ class CancelAfter(CancelFlag):
             raise CancelledError
 
 
+class SetOnceArmed(CancelFlag):
+    def check(self):
+        super().check()
+        self.set()
+
+
 def open_model(name):
     return load(ModelConfig(name, "cpu", "float32", context_tokens=512)).model
 
 
 def check_edits(model, longest, examples, steps):
-    session = model.kv._session
+    session = open_session(model.bundle, CPU, 1)
     cold_buffer = session.allocate(600)
 
     def cold(tokens):
@@ -83,6 +92,25 @@ def check_edits(model, longest, examples, steps):
         def change_speed(self, chunk, are_drafts_free):
             model.speed = FixedSpeed([1, chunk], [0.1 if are_drafts_free else 0.1 / chunk, 0.1])
 
+        @rule(wrong=st.lists(st.integers(32, 126), min_size=1, max_size=9), right=st.integers(0, STEPS))
+        def draft(self, wrong, right):
+            drafted = [token for token, _ in cold(self.prompt().tokens)][:right] + wrong
+            model.predictions.clear()
+            next(iter(model.generate(replace(self.prompt(), draft=tuple(drafted)), Options(), False, CancelFlag())), 0)
+            model.predictions.clear()
+            self.ask()
+
+        @rule(checks=st.integers(0, 30), breaks_a_pass=st.booleans())
+        def idle(self, checks, breaks_a_pass):
+            with suppress(CancelledError):
+                model.prefill(self.prompt().tokens, SetOnceArmed() if breaks_a_pass else CancelAfter(checks))
+
+        @rule(length=st.integers(1, STEPS))
+        def score(self, length):
+            tokens, probabilities = zip(*cold(self.prompt().tokens)[:length], strict=True)
+            found = model.predictions_of(self.prompt().tokens, tokens, CancelFlag())
+            assert [each.sharpened(model.sharpness).probability for each in found] == list(probabilities)
+
         @rule(checks=st.integers(0, 6), is_idle_work=st.booleans())
         def cancel(self, checks, is_idle_work):
             with suppress(CancelledError):
@@ -105,8 +133,9 @@ def check_edits(model, longest, examples, steps):
     run_state_machine_as_test(Edits, settings=settings(max_examples=examples, stateful_step_count=steps))
 
 
-def test_edits_with_a_tiny_model(tiny_model):
-    check_edits(open_model(tiny_model), longest=300, examples=40, steps=20)
+@pytest.mark.parametrize("kind", ["tiny_model", "tiny_hybrid"])
+def test_edits_with_a_tiny_model(kind, request):
+    check_edits(open_model(request.getfixturevalue(kind)), longest=300, examples=40, steps=20)
 
 
 @pytest.mark.real_model
@@ -140,11 +169,6 @@ def test_a_failed_pass_leaves_only_valid_rows_listed(model):
 
 
 def test_an_interrupt_stops_a_pass_that_has_begun(model):
-    class SetOnceArmed(CancelFlag):
-        def check(self):
-            super().check()
-            self.set()
-
     slot, _ = model.kv.claim((1, 2, 3))
     with pytest.raises(CancelledError):
         model.kv.extend(slot, 0, [1, 2, 3], 1, False, SetOnceArmed())

@@ -30,14 +30,26 @@ def test_a_gguf_without_a_suffix_matches_transformers(family, tmp_path):
         np.testing.assert_allclose(logits, recorded[family], atol=2e-4)
 
 
+@pytest.mark.parametrize("changes", [{}, {"joins": True, "mtp_num_hidden_layers": 1}], ids=["older", "newer"])
+def test_a_hybrid_matches_transformers_as_either_converter_writes_it(changes, tmp_path):
+    path = write_gguf(tmp_path / "model.gguf", **cases.FAMILIES["qwen3.5"], **changes)
+    logits = bundle_logits(ensure_bundle(str(path), "float32"), cases.LONG_IDS, cases.TINY_ROWS)
+    with np.load(cases.RECORDED / "families.npz") as recorded:
+        np.testing.assert_allclose(logits, recorded["qwen3.5-long"], atol=5e-4)
+
+
 @needs_llama_cpp
-@pytest.mark.parametrize(("family", "splitter"), [("llama", "llama-bpe"), ("qwen3", "qwen2"), ("granite", "refact")])
+@pytest.mark.parametrize(
+    ("family", "splitter"), [("llama", "llama-bpe"), ("qwen3", "qwen2"), ("qwen3.5", "qwen35"), ("granite", "refact")]
+)
 def test_mixed_quantisation_agrees_with_llama_cpp(family, splitter, tmp_path):
     def add_divisors(writer):
         if family == "llama":
             writer.add_tensor("rope_freqs.weight", np.geomspace(1, 8, 32, dtype=np.float32))
 
     wide = cases.FAMILIES[family] | {"hidden_size": 256, "intermediate_size": 256, "head_dim": 64}
+    # llama.cpp wants a recurrent layer's keys and values to be of one size.
+    wide |= {"linear_key_head_dim": 32}
     plain, mixed, widened = (
         write_gguf(tmp_path / "plain.gguf", splitter, add_divisors, **wide),
         tmp_path / "a",
@@ -69,7 +81,10 @@ def test_mixed_quantisation_agrees_with_llama_cpp(family, splitter, tmp_path):
     [
         ({"splitter": "novel"}, r"tokenizer \(gpt2, novel\) is not supported"),
         ({"extra": lambda writer: writer.add_expert_count(8)}, "mixture of experts"),
-        ({"extra": lambda writer: writer.add_tensor("blk.0.ssm_a", np.ones(4, np.float32))}, "is a hybrid"),
+        (
+            {"extra": lambda writer: writer.add_tensor("blk.0.ssm_a", np.ones(4, np.float32))},
+            r"recurrent layers of llama \(ssm\)",
+        ),
         ({"extra": lambda writer: writer.add_uint16("split.count", 2)}, "llama-gguf-split --merge"),
     ],
 )

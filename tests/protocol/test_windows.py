@@ -229,10 +229,17 @@ def test_whose_turn_it_is():
     assert winner((typist, Priority.REQUEST, AUTOMATIC), (earlier, Priority.NEXT_EDIT, AUTOMATIC)) == 1
 
 
+@pytest.mark.parametrize("kind", ["tiny_model", "tiny_hybrid"])
 @pytest.mark.parametrize("as_on_a_gpu", [False, True])
-def test_four_windows_each_stay_warm_and_get_what_they_would_alone(window, tiny_model, as_on_a_gpu):
+def test_four_windows_each_stay_warm_and_get_what_they_would_alone(window, kind, as_on_a_gpu, request):
     """A GPU has one slot at first, whose rows can't be copied."""
-    settings = {"model": tiny_model, "device": "cpu", "precision": "float32", "contextTokens": 300, "maxTokens": 4}
+    settings = {
+        "model": request.getfixturevalue(kind),
+        "device": "cpu",
+        "precision": "float32",
+        "contextTokens": 300,
+        "maxTokens": 4,
+    }
     texts = ["".join(f"{letter}{number} = {number}\n" for number in range(200)) + "x‸" for letter in "abcd"]
     editors = [window(settings).ready(text) for text in texts]
     kv = editors[0].worker.lifecycle.model.kv

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from support.checkpoints import HYBRID_CONFIG
+
 RECORDED = Path(__file__).parent / "recorded"
 
 _GRANITE = {"attention_multiplier": 0.1, "embedding_multiplier": 3, "residual_multiplier": 0.4, "logits_scaling": 2}
@@ -33,6 +35,7 @@ FAMILIES = {
             **_STRETCHED,
         },
     },
+    "qwen3.5": HYBRID_CONFIG,
     "granite": {"model_type": "granite", "tie_word_embeddings": True, **_GRANITE},
     "granite-4": {
         "model_type": "granitemoehybrid",
@@ -46,6 +49,7 @@ FAMILIES = {
 }
 TINY_IDS = [(index * index * 7 + index * 31) % 300 for index in range(96)]
 TINY_ROWS = 2
+LONG_IDS = [(index * index * 7 + index * 31 + index // 97) % 300 for index in range(2000)]
 
 REAL_MODELS = ("granite-4.0-350m", "SmolLM2-135M-Instruct")
 REAL_PROMPT = (

@@ -41,6 +41,8 @@ def record_families():
         with tempfile.TemporaryDirectory() as folder:
             write_family_checkpoint(Path(folder), **changes)
             recorded[name] = logits(folder, cases.TINY_IDS)[-cases.TINY_ROWS :]
+            if name == "qwen3.5":
+                recorded["qwen3.5-long"] = logits(folder, cases.LONG_IDS)[-cases.TINY_ROWS :]
     np.savez_compressed(cases.RECORDED / "families.npz", **recorded)
 
 

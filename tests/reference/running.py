@@ -1,5 +1,7 @@
 """Runs a bundle on the CPU, for comparison with a reference."""
 
+from itertools import cycle
+
 import numpy as np
 
 from smol_lsp.inference.runtime.device import CPU
@@ -10,10 +12,26 @@ def session_predictions(session, ids, rows):
     return session.run(session.allocate(len(ids)), 0, ids, rows, True, None)
 
 
-def session_logits(session, ids, rows):
+def exact_logits(predictions):
     """Where the head has two stages, those of the second."""
-    predictions = session_predictions(session, ids, rows)
-    return np.array([it.rescore(np.arange(len(it.logits))) if it.rescore else it.logits for it in predictions])
+    return [it.rescore(np.arange(len(it.logits))) if it.rescore else it.logits for it in predictions]
+
+
+def session_logits(session, ids, rows):
+    return np.array(exact_logits(session_predictions(session, ids, rows)))
+
+
+def chunked_logits(session, ids, chunks, rows):
+    """Passes of these lengths, over and over. Gives the places of each one's last `rows`, and their logits."""
+    buffer, past, places, logits = session.allocate(len(ids)), 0, [], []
+    lengths = cycle(chunks)
+    while past < len(ids):
+        end = min(past + next(lengths), len(ids))
+        wanted = range(max(end - rows, past), end)
+        places += wanted
+        logits += exact_logits(session.run(buffer, past, ids[past:end], len(wanted), True, None))
+        past = end
+    return places, np.array(logits, np.float32)
 
 
 def bundle_logits(bundle, ids, rows):

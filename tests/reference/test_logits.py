@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from reference import cases
-from reference.running import bundle_logits, relative_error, session_predictions
+from reference.running import bundle_logits, chunked_logits, relative_error, session_predictions
 
 from smol_lsp.inference.runtime.device import CPU
 from smol_lsp.inference.runtime.providers import open_session
@@ -14,12 +14,16 @@ from smol_lsp.models.build import builder
 from smol_lsp.models.build.formats import FORMATS, ROTATED_INT8
 from smol_lsp.models.bundle import PROBE_FILE
 from smol_lsp.models.store import ensure_bundle
-from support.checkpoints import split_into_shards, write_family_checkpoint
+from support.checkpoints import TINY_CONFIG, put_beside_a_vision_tower, split_into_shards, write_family_checkpoint
 
 
 def recorded(family):
     with np.load(cases.RECORDED / "families.npz") as families:
         return families[family]
+
+
+def layers_of(family):
+    return (TINY_CONFIG | cases.FAMILIES[family])["num_hidden_layers"]
 
 
 def tiny_logits(folder, precision):
@@ -32,26 +36,34 @@ def test_each_family_matches_transformers(family, tmp_path):
     np.testing.assert_allclose(tiny_logits(folder, "float32"), recorded(family), atol=2e-4)
 
 
-@pytest.mark.parametrize("family", ["llama-biases", "qwen3-yarn", "granite-4"])
+@pytest.mark.parametrize("chunks", [[2000], [1, 64, 7, 300, 2]], ids=["whole", "in chunks"])
+def test_a_hybrid_matches_transformers_at_2000_tokens(chunks, tmp_path):
+    folder = put_beside_a_vision_tower(write_family_checkpoint(tmp_path / "model", **cases.FAMILIES["qwen3.5"]))
+    session = open_session(ensure_bundle(str(folder), "float32"), CPU, None)
+    _, logits = chunked_logits(session, cases.LONG_IDS, chunks, cases.TINY_ROWS)
+    np.testing.assert_allclose(logits[-cases.TINY_ROWS :], recorded("qwen3.5-long"), atol=5e-4)
+
+
+@pytest.mark.parametrize("family", ["llama-biases", "qwen3-yarn", "qwen3.5", "granite-4"])
 def test_the_builders_own_forward_pass_matches_the_graph(family, tmp_path):
     bundle = ensure_bundle(str(write_family_checkpoint(tmp_path / "model", **cases.FAMILIES[family])), "float32")
     with np.load(bundle.folder / PROBE_FILE) as probe:
         np.testing.assert_allclose(bundle_logits(bundle, probe["ids"].tolist(), 1)[0], probe["logits"], atol=2e-4)
 
 
-@pytest.mark.parametrize("family", ["llama-biases", "qwen3", "granite-4"])
-@pytest.mark.parametrize(("precision", "error"), [("float16", 0.01), ("int4", 0.3), ("q4f16", 0.3)])
+@pytest.mark.parametrize("family", ["llama-biases", "qwen3", "qwen3.5", "granite-4"])
+@pytest.mark.parametrize(("precision", "error"), [("float16", 0.005), ("int4", 0.15), ("q4f16", 0.15)])
 def test_reduced_precisions_stay_close(family, precision, error, tmp_path):
     folder = write_family_checkpoint(tmp_path / "model", **cases.FAMILIES[family])
-    assert relative_error(tiny_logits(folder, precision), recorded(family)) < error
+    assert relative_error(tiny_logits(folder, precision), recorded(family)) < error * layers_of(family)
 
 
-@pytest.mark.parametrize("family", ["llama-biases", "llama-tied", "qwen3", "granite-4"])
+@pytest.mark.parametrize("family", ["llama-biases", "llama-tied", "qwen3", "qwen3.5", "granite-4"])
 @pytest.mark.parametrize("format", [FORMATS["int8"], ROTATED_INT8], ids=["in blocks", "rotated"])
 def test_either_int8_stays_close(family, format, tmp_path, monkeypatch):
     monkeypatch.setattr(builder, "fastest_int8", lambda hidden: format)
     folder = write_family_checkpoint(tmp_path / "model", **cases.FAMILIES[family])
-    assert 0 < relative_error(tiny_logits(folder, "int8"), recorded(family)) < 0.05
+    assert 0 < relative_error(tiny_logits(folder, "int8"), recorded(family)) < 0.025 * layers_of(family)
 
 
 @pytest.mark.real_model

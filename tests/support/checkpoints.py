@@ -131,12 +131,71 @@ def family_tensors(config):
         if config["model_type"] == "qwen3" and part in ("q_proj", "k_proj"):
             gain = 1 + 0.3 * random.standard_normal(config["head_dim"])
             tensors[name.replace("_proj", "_norm")] = gain.astype(np.float32)
+    if config["model_type"] == "qwen3_5_text":
+        _make_hybrid(tensors, config, random)
     if config["model_type"] == "granitemoehybrid":
         for layer in range(config["num_hidden_layers"]):
             gate, up, down = (tensors.pop(f"model.layers.{layer}.mlp.{p}_proj.weight") for p in ("gate", "up", "down"))
             tensors[f"model.layers.{layer}.shared_mlp.input_linear.weight"] = np.concatenate([gate, up])
             tensors[f"model.layers.{layer}.shared_mlp.output_linear.weight"] = down
     return tensors
+
+
+HYBRID_CONFIG = {
+    "model_type": "qwen3_5_text",
+    "num_hidden_layers": 3,
+    "layer_types": ["linear_attention", "full_attention", "linear_attention"],
+    "head_dim": 64,
+    "linear_num_key_heads": 2,
+    "linear_num_value_heads": 6,
+    "linear_key_head_dim": 16,
+    "linear_value_head_dim": 32,
+    "linear_conv_kernel_dim": 4,
+}
+
+
+def _make_hybrid(tensors, config, random):
+    hidden, head, heads = config["hidden_size"], config["head_dim"], config["linear_num_value_heads"]
+    values = heads * config["linear_value_head_dim"]
+    channels = 2 * config["linear_num_key_heads"] * config["linear_key_head_dim"] + values
+
+    def noise(*shape):
+        return (random.standard_normal(shape) / np.sqrt(shape[-1])).astype(np.float32)
+
+    for name in [name for name in tensors if "norm" in name]:
+        tensors[name] -= 1
+    for layer, kind in enumerate(config["layer_types"]):
+        prefix = f"model.layers.{layer}"
+        added = {
+            "self_attn.q_proj.weight": noise(2 * head * config["num_attention_heads"], hidden),
+            "self_attn.q_norm.weight": 2 * noise(head),
+            "self_attn.k_norm.weight": 2 * noise(head),
+        }
+        if kind == "linear_attention":
+            for part in "qkvo":
+                del tensors[f"{prefix}.self_attn.{part}_proj.weight"]
+            outputs = {"qkv": channels, "z": values, "a": heads, "b": heads}
+            added = {f"linear_attn.in_proj_{part}.weight": noise(size, hidden) for part, size in outputs.items()} | {
+                "linear_attn.conv1d.weight": noise(channels, 1, config["linear_conv_kernel_dim"]),
+                "linear_attn.A_log": noise(heads),
+                # From heads that forget at once to heads that remember thousands of tokens.
+                "linear_attn.dt_bias": np.linspace(-9, 1, heads, dtype=np.float32),
+                "linear_attn.norm.weight": 1 + noise(config["linear_value_head_dim"]),
+                # It then adds about as much as attention does, whose average of many values is small.
+                "linear_attn.out_proj.weight": 0.4 * noise(hidden, values),
+            }
+        tensors |= {f"{prefix}.{name}": tensor for name, tensor in added.items()}
+
+
+def put_beside_a_vision_tower(folder):
+    """As Qwen3.5 is published, but with the tower and the multi-token head in the last shard alone."""
+    text = json.loads((folder / "config.json").read_text()) | {"mtp_num_hidden_layers": 1, "mamba_ssm_dtype": "float32"}
+    (folder / "config.json").write_text(json.dumps({"model_type": "qwen3_5", "text_config": text, "vision_config": {}}))
+    tensors = load_file(folder / "model.safetensors")
+    moved = {name.replace("model.", "model.language_model."): tensor for name, tensor in tensors.items()}
+    save_file(moved, folder / "model.safetensors")
+    unread = np.full(4, np.nan, np.float32)
+    return split_into_shards(folder, unused={"model.visual.merger.norm.weight": unread, "mtp.norm.weight": unread})
 
 
 def write_family_checkpoint(folder, **changes):
