@@ -167,6 +167,8 @@ class LocalModel:
             self.predictions[(*tokens, *guesses[:count])] = prediction
             if count < len(guesses) and not healed and guesses[count] not in prediction.tokens:
                 break
+        for wanted in filter(self.predictions.__contains__, self.kv.costly_to_predict(slot)):
+            self.predictions.move_to_end(wanted)
         while len(self.predictions) > _REMEMBERED_PREDICTIONS:
             self.predictions.popitem(last=False)
         return predictions[0]

@@ -37,6 +37,9 @@ class HybridCache(KvCache):
         missing = (place for place in landmarks if is_idle and place not in kept)
         return _nearest(kept, min([most, *missing]))
 
+    def costly_to_predict(self, slot: Slot) -> list[Tokens]:
+        return [slot.tokens[:place] for place in self._landmarks.get(slot, ())]
+
     def extend(
         self, slot: Slot, past: int, ids: Sequence[int], rows: int, logits: bool, interrupt: CancelFlag | None
     ) -> list[Prediction]:

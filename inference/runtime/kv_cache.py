@@ -63,6 +63,10 @@ class KvCache:
         """Where to compute from, at `most` or before, in work on `prompt` or on its answer."""
         return most
 
+    def costly_to_predict(self, slot: Slot) -> list[tuple[int, ...]]:
+        """The prompts that may come again, and whose last token can't be computed alone."""
+        return []
+
     def extend(
         self, slot: Slot, past: int, ids: Sequence[int], rows: int, logits: bool, interrupt: CancelFlag | None
     ) -> list[Prediction]:

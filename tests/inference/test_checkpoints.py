@@ -9,6 +9,7 @@ import pytest
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.completion.engine import Engine
 from smol_lsp.inference.loading.loader import load
+from smol_lsp.inference.model import local
 from smol_lsp.inference.query import ChangedLine, ModelConfig, PromptPart
 from smol_lsp.inference.runtime import providers
 from smol_lsp.inference.runtime.device import CPU, CUDA
@@ -54,20 +55,18 @@ def typist(tiny_hybrid, monkeypatch):
     return Typist(tiny_hybrid, monkeypatch)
 
 
-def own_line(typed):
-    """With the line end before it. Until it has a word, the last token of the prompt is in the line above."""
-    lines = (ABOVE + typed).split("\n")
-    return "\n" + "\n".join(lines[-1 if lines[-1].strip() else -2 :])
-
-
 @pytest.mark.parametrize("pauses", [False, True])
-def test_a_key_or_a_backspace_replays_at_most_its_own_line(typist, pauses):
+def test_a_key_or_a_backspace_computes_at_most_its_own_line(typist, pauses, monkeypatch):
+    # In a long line, what was predicted at its start would be forgotten.
+    monkeypatch.setattr(local, "_REMEMBERED_PREDICTIONS", 8)
     text = "\n".join(LINES)
     assert len(typist.ask("    f")) > len(ABOVE)
     # Without a pause, only the line above has a checkpoint to go back to.
     back_to = 5 if pauses else len(LINES[0]) + 6
     for end in [*range(6, len(text)), *range(len(text), back_to, -1)]:
-        assert len(typist.ask(text[:end], pauses)) <= len(own_line(text[:end])), text[:end]
+        computed, own_line = typist.ask(text[:end], pauses), text[:end].rpartition("\n")[2]
+        # Healing takes back the line end, and the token before it.
+        assert len(computed) <= len(own_line) + len(" value\n"), text[:end]
 
 
 def test_an_edit_further_up_replays_from_the_frames_end(typist):
