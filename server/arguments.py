@@ -100,7 +100,7 @@ def _complete(add: _AddArgument) -> None:
 
 def _playground(add: _AddArgument) -> None:
     add("file", nargs="?", type=Path, metavar="FILE", help="start from a copy of this file")
-    add("--port", type=_port, default=0, metavar="N", help="listen on this port of 127.0.0.1 (a free one)")
+    add("--port", type=_port, metavar="N", help="listen on this port of 127.0.0.1 (27615)")
     add("--no-browser", action="store_true", help="only print the URL")
 
 

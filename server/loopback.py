@@ -10,6 +10,8 @@ from aiohttp import web
 from smol_lsp.models.errors import SmolError
 
 HOST = "127.0.0.1"
+# A browser sends every cookie that any program on this address has set, up to 180 of 4 kB each.
+_MOST_HEADER_BYTES = 2**20
 
 
 def listen(port: int, fix: str) -> socket.socket:
@@ -22,7 +24,9 @@ def listen(port: int, fix: str) -> socket.socket:
 @asynccontextmanager
 async def serving(application: web.Application, listener: socket.socket) -> AsyncIterator[None]:
     """A dropped connection cancels its handler."""
-    runner = web.AppRunner(application, handler_cancellation=True, access_log=None, shutdown_timeout=0.1)
+    runner = web.AppRunner(
+        application, handler_cancellation=True, access_log=None, shutdown_timeout=0.1, max_field_size=_MOST_HEADER_BYTES
+    )
     await runner.setup()
     try:
         await web.SockSite(runner, listener).start()

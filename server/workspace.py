@@ -106,11 +106,11 @@ class Workspace:
         if document.buffer is None:
             return reasons.TOO_LARGE if document.is_too_large else reasons.UNSYNCED
         if not settings.enabled:
-            return reasons.off("`enabled` is false")
+            return reasons.DISABLED
         if settings.disables(document.language, document.path):
-            return reasons.off("`disabledLanguages` names this language")
+            return reasons.DISABLED_LANGUAGE
         if settings.trigger == "manual" and not place.invoked:
-            return reasons.off("`trigger` is manual. Ask for one by hand")
+            return reasons.MANUAL
         is_secret = language_named(document.language).is_secret
         return reasons.excluded("files in its language usually hold secrets") if is_secret else settings
 
@@ -175,7 +175,7 @@ class Workspace:
             elif own.may_share and own.is_in_a_folder and settings.disk_cache:
                 query = replace(plain, path=own.label, cache_scope=str(own.project))
             if query is None:
-                return reasons.off("the cursor is in git's notes, and not in the message")
+                return reasons.IN_GITS_NOTES
             shared = islice(
                 ((other, text) for other, text in others if self._may_share(other, path)), MOST_RELATED_FILES
             )
@@ -193,8 +193,7 @@ class Workspace:
         assert buffer is not None
         language, line = language_named(document.language), buffer.position(place.start)[0]
         if not settings.next_edits or language is COMMIT_MESSAGE:
-            cause = "this is a commit message" if settings.next_edits else "`nextEdits` is false"
-            return lambda: Reason("off", f"Next edits are off here, as {cause}.")
+            return lambda: reasons.IN_A_COMMIT_MESSAGE if settings.next_edits else reasons.NO_NEXT_EDITS
         is_too_long = buffer.offset(line, len(buffer)) - buffer.offset(line, 0) >= excerpts.SEARCH_REACH
         file = excerpts.searched_part(document, place.start)
         edits = [step.whole for step in history.recent(for_next_edit=True)]

@@ -55,8 +55,13 @@ class Gate:
         return sorted(sure, key=self.worth, reverse=True)
 
     def is_too_unsure(self, length: int) -> bool:
-        bar: float = self.threshold ** (1 + min(length / _LONG_CHARACTERS, 1))
-        return self.chances[length] < bar or (self.keys[length] > 1 and self.worth(length) < 0)
+        return self.chances[length] < self._floor(length) or (self.keys[length] > 1 and self.worth(length) < 0)
+
+    def bar(self, length: int, rival: int = 0) -> float:
+        """The chance that this much needs, in order to show in place of `rival` characters."""
+        if_wrong, if_right = (self._worth(chance, self.keys[length], length) for chance in (0, 1))
+        to_beat = self.worth(rival) if rival else 0
+        return min(max(self._floor(length), (to_beat - if_wrong) / (if_right - if_wrong)), 1) if self.threshold else 0
 
     def worth(self, length: int) -> float:
         return self._worth(self.chances[length], self.keys[length], length)
@@ -68,6 +73,10 @@ class Gate:
         if self.going_on < self.threshold**2:
             return 0.0
         return self._worth(self.going_on, self.keys[-1] + _MOST_HOPED_FOR, len(self.keys))
+
+    def _floor(self, length: int) -> float:
+        floor: float = self.threshold ** (1 + min(length / _LONG_CHARACTERS, 1))
+        return floor
 
     def _worth(self, chance: float, keys: int, length: int) -> float:
         """Tab is a key too."""

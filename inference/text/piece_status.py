@@ -23,6 +23,8 @@ class PieceStatus:
     probability: float
     # The chance that the answer is right up to its end.
     confidence: float
+    # The confidence that the gate asks of an answer that ends with it.
+    bar: float
     fate: Fate
 
 
@@ -40,13 +42,13 @@ def piece_statuses(cursor: Cursor, completion: Completion) -> Iterator[PieceStat
             fate: Fate = "shown" if past <= shown else "gated" if past <= gated else "unused"
             # Other tokens start with the same characters, so its first part is likelier than all of it.
             probability = piece.chances[past - start - 1] if past < end and piece.chances else piece.probability
-            yield PieceStatus(text, probability, gate.chances[past], fate)
+            yield PieceStatus(text, probability, gate.chances[past], gate.bar(past, shown * (past > shown)), fate)
         start = end
 
 
 def _length_but_for_the_gate(cursor: Cursor, completion: Completion, gate: Gate) -> int:
-    was_filtered = completion.silence == "filtered" or any(not each.written for each in completion.suggestions[:1])
-    if not gate.threshold or was_filtered:
+    is_alternative = any(not each.written for each in completion.suggestions[:1])
+    if not gate.threshold or is_alternative or completion.silence in ("filtered", "too slow"):
         return 0
     text = "".join(piece.text for piece in completion.pieces)
     stop = find_stop(cursor, text, read_syntax(cursor, text))

@@ -68,7 +68,7 @@ class HttpHandlers:
             await status.changed.wait()
         if settings and settings.enabled:
             return {}
-        return _refused(_UNAVAILABLE, status.settings_error or reasons.off("`enabled` is false").message)
+        return _refused(_UNAVAILABLE, status.settings_error or reasons.DISABLED.message)
 
     async def _infill(self, params: object) -> dict[str, Any]:
         asked, completer = self._protocol.structured(params, _Infill), self._window.completer

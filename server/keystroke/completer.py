@@ -33,6 +33,7 @@ _TRIES_WITH_OTHER_FILES = 2
 _SPECULATE_AFTER_SECONDS = 0.005
 # By then the reply has gone, and a GPU has decoded ahead.
 _FORESEE_AFTER_SECONDS = 0.02
+_INDENTING = Completion(silence="filtered")
 
 
 @dataclass(frozen=True)
@@ -93,11 +94,14 @@ class Completer:
         self._last_request = place
         outcome = await self._answer(place)
         self._note_expected(place, outcome.completion)
-        text = next((suggestion.text for suggestion in outcome.completion.suggestions), "")
         self._foresee_soon()
-        if outcome.query is None or self.ghost_text.show(place, outcome.query, text):
+        if outcome.query is None:
             return outcome
-        return Outcome(reasons.DECLINED, outcome.query, replace(outcome.completion, suggestions=()))
+        completion = self.ghost_text.without_shrinking(place, outcome.query, outcome.completion)
+        text = next((suggestion.text for suggestion in completion.suggestions), "")
+        if self.ghost_text.show(place, outcome.query, text):
+            return Outcome(reasons.OF_COMPLETION[None] if text else outcome.reason, outcome.query, completion)
+        return Outcome(reasons.DECLINED, outcome.query, replace(completion, suggestions=(), silence="filtered"))
 
     async def _answer(self, place: Place) -> Outcome:
         query = await self._query(place)
@@ -108,7 +112,8 @@ class Completer:
             if completion := self._at_once(query):
                 self._jobs.stop(query.document)
                 self.idle_work.after_type_through(query)
-                return Outcome(reasons.OF_COMPLETION[completion.silence], query, completion)
+                reason = reasons.INDENTING if completion is _INDENTING else reasons.OF_COMPLETION[completion.silence]
+                return Outcome(reason, query, completion)
             if self._settings.debounce_ms:
                 await asyncio.sleep(self._settings.debounce_ms / 1000)
                 query = await self._query(place)
@@ -199,7 +204,7 @@ class Completer:
 
     def _at_once(self, query: Query) -> Completion | None:
         cursor = read_cursor(query)
-        return Completion(silence="filtered") if would_steal_tab(cursor) else self._type_through.find(cursor)
+        return _INDENTING if would_steal_tab(cursor) else self._type_through.find(cursor)
 
     def _is_in_use(self, document: Document) -> bool:
         return self._last_request is None or self._last_request.document is document

@@ -1,12 +1,13 @@
-"""The last answer, while the editor may still be showing it: it can be dismissed, and it can grow."""
+"""The last answer, while the editor may still be showing it: it can be followed or dismissed, and it can grow."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from smol_lsp.inference.query import Query
+from smol_lsp.inference.query import Completion, Query
 from smol_lsp.inference.text.cursor import read_cursor
 from smol_lsp.server.documents.documents import Document, Place
 from smol_lsp.server.history.declined import Declined
+from smol_lsp.server.keystroke.following import extends, rest_of
 from smol_lsp.server.keystroke.type_through import TypeThroughCache
 
 
@@ -21,22 +22,40 @@ class GhostText:
     def __init__(self, declined: Declined) -> None:
         self._declined = declined
         self._shown: _Shown | None = None
+        # The last answer but for those beside a pop-up's row, and whether it is the rest of an earlier one.
+        self._followed: tuple[Query, Completion, bool] | None = None
         # For a client that asks again when it is told to.
         self.on_growth: Callable[[Place], None] | None = None
+
+    def without_shrinking(self, place: Place, query: Query, completion: Completion) -> Completion:
+        """While the user follows a suggestion, its rest stands unless the new answer goes further."""
+        rest = None if place.invoked else self._rest(query)
+        if rest and not any(extends(each, rest.suggestions[0]) for each in completion.suggestions[:1]):
+            is_as_written = "".join(piece.text for piece in completion.pieces).startswith(rest.suggestions[0].text)
+            shown = replace(rest.suggestions[0], written=len(rest.suggestions[0].text) * is_as_written)
+            pieces = completion.pieces if is_as_written else ()
+            completion = replace(rest, suggestions=(shown,), pieces=pieces, usage=completion.usage)
+        if not place.selected:
+            self._followed = query, completion, rest is not None
+        return completion
 
     def show(self, place: Place, query: Query, text: str) -> bool:
         """False where the user has just declined it."""
         is_declined = self._declined.holds(query, text) and not place.invoked
         self._shown = None if is_declined else _Shown(place, query, text)
+        if is_declined:
+            self._followed = None
         return not is_declined
 
     def forget(self, uri: str | None) -> None:
         if self._shown and uri in (None, self._shown.query.document):
             self._shown = None
+        if self._followed and uri in (None, self._followed[0].document):
+            self._followed = None
 
     def dismissed(self, document: Document, offset: int) -> None:
         """The user may have typed through part of it, in a client that doesn't ask again for that."""
-        shown, self._shown = self._shown, None
+        shown, self._shown, self._followed = self._shown, None, None
         if shown and shown.place.document is document and document.buffer is not None:
             typed = document.buffer.text(shown.place.start, offset)
             if shown.text.startswith(typed) and shown.text != typed:
@@ -61,3 +80,13 @@ class GhostText:
         if text != shown.text and text.startswith(shown.text) and not self._declined.holds(shown.query, text):
             shown.text = text
             self.on_growth(shown.place)
+
+    def _rest(self, query: Query) -> Completion | None:
+        if self._followed is None:
+            return None
+        then, answer, was_followed = self._followed
+        is_following = query.document == then.document and (was_followed or query.before != then.before)
+        if not (is_following and query.sources.still_hold(answer.prompt, then.sources.checksum)):
+            return None
+        rest = next(filter(None, (rest_of(each, then, query) for each in answer.suggestions)), None)
+        return Completion((rest,), prompt=answer.prompt) if rest else None

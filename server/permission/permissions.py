@@ -58,7 +58,9 @@ class Permissions:
             try:
                 self._known[path] = self._derive(path)
             except (OSError, ValueError):
-                self._known[path] = Permission(reasons.excluded("no rule can be checked for a name such as its own"))
+                self._known[path] = Permission(
+                    reasons.excluded("no rule can be checked for this file's name", "Rename it.")
+                )
         return self._known[path]
 
     def may_show_in_commit(self, message: PurePath, name: str, must_exist: bool) -> bool:
@@ -81,8 +83,8 @@ class Permissions:
         # A link is held to the rules for its own name and for its target's.
         real = self.disk.real_path(path) if path.is_absolute() else path
         names = {PurePath(os.path.normpath(path)), real}
-        if cause := next(filter(None, map(self._why_excluded, names)), None):
-            return Permission(reasons.excluded(cause))
+        if refusal := next(filter(None, map(self._why_excluded, names)), None):
+            return Permission(refusal)
         if not path.is_absolute():
             return Permission(may_share=True)
         may_share = not any(self._ignore_files.is_gitignored(name, self._folder_of(name)) for name in names)
@@ -91,10 +93,13 @@ class Permissions:
         label = real.relative_to(project).as_posix() if project else path.name
         return Permission(None, may_share, project, label.encode(errors="replace").decode(), folder is not None)
 
-    def _why_excluded(self, path: PurePath) -> str | None:
+    def _why_excluded(self, path: PurePath) -> reasons.Reason | None:
         if any(each.names(path, self._pattern_bases(path)) for each in self._exclude):
-            return "the setting `exclude` names it"
-        return why_secret(path) or (self._ignore_files.why_smolignored(path) if path.is_absolute() else None)
+            return reasons.excluded("the setting `exclude` names it", "Take it out there to get suggestions.")
+        if cause := why_secret(path):
+            return reasons.excluded(cause)
+        cause = self._ignore_files.why_smolignored(path) if path.is_absolute() else None
+        return reasons.excluded(cause, "Change that file to get suggestions.") if cause else None
 
     def _pattern_bases(self, path: PurePath) -> list[PurePath]:
         """Where an anchored pattern starts. While that is unknown, it may start anywhere."""

@@ -70,9 +70,7 @@ _LONGEST_LINE = 400
 def why_secret(path: PurePath) -> str | None:
     if path.name.lower() in _SECRET_NAMES or ignored_by(path, [(PurePath(path.anchor), _SECRET_FILES)]):
         return "files with its name usually hold secrets"
-    return (
-        "it looks like a secret that a tool has decrypted for editing" if _DECRYPTED.search(path.as_posix()) else None
-    )
+    return "it looks like a secret that a tool has decrypted" if _DECRYPTED.search(path.as_posix()) else None
 
 
 def holds_private_key(text: str) -> bool:

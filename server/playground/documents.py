@@ -19,6 +19,7 @@ _CURSOR = "‸"
 
 @dataclass(frozen=True)
 class Offered:
+    # Those with one title are a project, and are open together.
     title: str
     uri: str
     language: str
@@ -26,6 +27,12 @@ class Offered:
     before: str
     after: str
     hint: str
+    # Where the user may choose another.
+    languages: tuple[str, ...] = ()
+
+    @property
+    def is_users(self) -> bool:
+        return self.uri.startswith("file:")
 
 
 def samples() -> list[Offered]:
@@ -33,8 +40,10 @@ def samples() -> list[Offered]:
     offered = []
     for name, sample in table.items():
         before, _, after = sample["text"].partition(_CURSOR)
-        uri = f"untitled:{name}"
-        offered.append(Offered(sample["title"], uri, language_of_file(name), before, after, sample["hint"]))
+        uri, language, languages = f"untitled:{name}", language_of_file(name), tuple(sample.get("languages", ()))
+        offered.append(
+            Offered(sample["title"], uri, language or languages[0], before, after, sample["hint"], languages)
+        )
     return offered
 
 
@@ -46,5 +55,5 @@ def copy_of(file: Path, settings: Settings) -> Offered:
     uri, language = file.absolute().as_uri(), language_of_file(file.name)
     # Refuses a secret or an excluded file before the page can be sent it.
     query_in(Workspace(settings), uri, language, "", text, file)
-    hint = "This is a copy. Nothing that you type here is written to the file."
+    hint = "This is a copy, which goes when the playground stops. Nothing is written to the file."
     return Offered(file.name, uri, language, "", text, hint)

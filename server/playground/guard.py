@@ -52,7 +52,9 @@ def _refusal(message: Any, documents: Collection[Offered]) -> str | None:
         return None if given <= {"capabilities", "clientInfo"} else "The page may name no folder, process or option."
     if method == types.TEXT_DOCUMENT_DID_OPEN:
         item = message["params"]["textDocument"]
-        is_offered = any((item["uri"], item["languageId"]) == (each.uri, each.language) for each in documents)
+        is_offered = any(
+            item["uri"] == it.uri and item["languageId"] in (it.language, *it.languages) for it in documents
+        )
         return None if is_offered else "The page may open only the samples, and the file that the command named."
     return None if method in _HARMLESS else "The page may not call that method."
 

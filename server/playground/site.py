@@ -47,10 +47,12 @@ class Site:
         # In the path and not in a cookie, which the browser would send to every other port too.
         self._token = secrets.token_urlsafe(24)
         self.url = f"http://{host}:{port}/{self._token}/"
+        # For the browser's command line, which other users can see. It works once.
+        self._unused_ticket = f"/{secrets.token_urlsafe(24)}"
+        self.opening_url = f"http://{host}:{port}{self._unused_ticket}"
         page = (file for file in files("smol_lsp.web").iterdir() if PurePath(file.name).suffix in _CONTENT_TYPES)
         self._files = {file.name: file.read_bytes() for file in page}
-        start = {"documents": list(map(asdict, documents)), "model": model, "mostCharacters": MOST_CHARACTERS}
-        self._files["start.json"] = json.dumps(start).encode()
+        self._start = {"documents": list(map(asdict, documents)), "model": model, "mostCharacters": MOST_CHARACTERS}
 
     def application(self) -> web.Application:
         app = web.Application()
@@ -65,7 +67,10 @@ class Site:
         origins = request.headers.getall("Origin", [])
         if origins != [f"http://{request.host}"] and (origins or name == _SOCKET):
             return _refusal(HTTPStatus.FORBIDDEN, "Only the playground's own page may ask for this.")
-        if not (slash and secrets.compare_digest(token.encode(errors="replace"), self._token.encode())):
+        if self._unused_ticket and _is_same(request.raw_path, self._unused_ticket):
+            self._unused_ticket = ""
+            return web.Response(status=HTTPStatus.SEE_OTHER, headers=_HEADERS | {"Location": self.url})
+        if not (slash and _is_same(token, self._token)):
             return _refusal(HTTPStatus.FORBIDDEN, "Open the whole URL that `smol-lsp playground` printed.")
         if name == _SOCKET:
             tab = web.WebSocketResponse(timeout=1, compress=False, max_msg_size=_MOST_MESSAGE_BYTES)
@@ -73,10 +78,16 @@ class Site:
             # A closed connection cancels this handler, and the tab's server must still end in its own way.
             await asyncio.shield(self._tabs.serve(tab))
             return tab
+        if name == "start.json":
+            return _response(HTTPStatus.OK, ".json", json.dumps(self._start | self._tabs.as_left()).encode())
         name = name or "index.html"
         if name not in self._files:
             return _refusal(HTTPStatus.NOT_FOUND, "The playground has no such file.")
         return _response(HTTPStatus.OK, PurePath(name).suffix, self._files[name])
+
+
+def _is_same(given: str, secret: str) -> bool:
+    return secrets.compare_digest(given.encode(errors="replace"), secret.encode())
 
 
 def _refusal(status: HTTPStatus, reason: str) -> web.Response:

@@ -72,7 +72,7 @@ class SmolServer(LanguageServer):
             "textDocument/didShowInlineEdit": lambda _: self._next_edits.shown(),
             "smol/dismissed": self._dismissed,
             "smol/documentState": self._document_state,
-            "smol/editDismissed": lambda _: self._next_edits.dismissed(),
+            "smol/editDismissed": self._edit_dismissed,
             "smol/explain": self._explain,
             "smol/idle": self._idle,
             "smol/models": self._models,
@@ -183,7 +183,7 @@ class SmolServer(LanguageServer):
         self, uri: str, span: types.Range, invoked: bool, selected: str, make_item: Callable[..., Any]
     ) -> list[Any]:
         started = time.perf_counter()
-        outcome = Outcome(reasons.OVERTAKEN)
+        outcome, place = Outcome(reasons.OVERTAKEN), None
         try:
             document = self.documents.get(uri)
             if document is None or document.buffer is None:
@@ -197,11 +197,11 @@ class SmolServer(LanguageServer):
             items = (make_item(each, outcome.query, place, document.buffer, self._client) for each in suggestions)
             return [item for item in items if item]
         finally:
-            self._last.completed(outcome, time.perf_counter() - started)
+            self._last.completed(outcome, place, time.perf_counter() - started)
 
     async def _inline_edit(self, params: object) -> dict[str, object]:
         started = time.perf_counter()
-        outcome = EditOutcome(reasons.OVERTAKEN)
+        outcome, place = EditOutcome(reasons.OVERTAKEN), None
         try:
             asked = self.protocol.structured(params, InlineEditParams)
             document = self.documents.get(asked.textDocument.uri)
@@ -222,7 +222,7 @@ class SmolServer(LanguageServer):
             _log.warning("The params of %s are invalid.", INLINE_EDIT)
             return {"edits": []}
         finally:
-            self._last.edited(outcome, time.perf_counter() - started)
+            self._last.edited(outcome, place, time.perf_counter() - started)
 
     def _grew(self, place: Place) -> None:
         if place.document.buffer is not None:
@@ -237,18 +237,27 @@ class SmolServer(LanguageServer):
             self._completer.ghost_text.dismissed(
                 document, document.buffer.offset(place.position.line, place.position.character)
             )
+            self._last.dismissed(is_next_edit=False)
+
+    def _edit_dismissed(self, params: object) -> None:
+        self._next_edits.dismissed()
+        self._last.dismissed(is_next_edit=True)
 
     async def _document_state(self, params: object) -> dict[str, str]:
         uri = self.protocol.structured(params, types.TextDocumentIdentifier).uri
         await self._configuration.until_settled()
         document = self.documents.get(uri)
         refusal = await self._workspace.refusal(document) if document else reasons.UNSYNCED
-        reason = refusal or reasons.Reason("on", "This document gets suggestions.")
+        reason = refusal or reasons.Reason("on", "This document gets suggestions.", "")
         return {"reason": reason.code, "message": reason.message}
 
     async def _explain(self, params: object) -> dict[str, object]:
         await self._configuration.until_settled()
-        return self._last.as_json()
+        if not (isinstance(params, dict) and "textDocument" in params):
+            return self._last.as_json()
+        place = self.protocol.structured(params, types.TextDocumentPositionParams)
+        headline = await self._last.headline(self.documents.get(place.text_document.uri), place.position.line)
+        return self._last.as_json() | {"headline": headline}
 
     async def _idle(self, params: object) -> None:
         await self._configuration.until_settled()

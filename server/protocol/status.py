@@ -68,7 +68,7 @@ class Status:
         """A short context is usual just after a jump, and is news only when it lasts."""
         self._short_answers = self._short_answers + 1 if used < full else 0
         if self._short_answers in (0, _MOST_SHORT_ANSWERS):
-            self._context_note = f" {short_context(used, full)}" if used < full else ""
+            self._context_note = f" {reasons.short_context(used, full).message}" if used < full else ""
             self._send()
 
     def tell_once(self, problem: str, kind: types.MessageType = types.MessageType.Warning) -> None:
@@ -133,7 +133,3 @@ class Status:
 
 def _model_of(config: ModelConfig) -> object:
     return config.model, config.device, config.precision, config.endpoint, config.endpoint_model
-
-
-def short_context(used: int, full: int) -> str:
-    return f"To be quick, the model read only {used / full:.0%} of the usual text. It reads the rest when you pause."

@@ -40,10 +40,21 @@ def test_a_piece_that_is_cut_comes_in_two_parts_with_their_own_chances():
     pieces = (Piece("f(x", 0.5), Piece(")\n", 0.4, (0.9, 0.4)))
     completion = Completion((Suggestion("f(x)", written=4),), pieces=pieces)
     assert list(piece_statuses(read_cursor(query_at("y = ‸")), completion)) == [
-        PieceStatus("f(x", 0.5, 0.5, "shown"),
-        PieceStatus(")", 0.9, 0.45, "shown"),
-        PieceStatus("\n", 0.4, 0.2, "unused"),
+        PieceStatus("f(x", 0.5, 0.5, 0, "shown"),
+        PieceStatus(")", 0.9, 0.45, 0, "shown"),
+        PieceStatus("\n", 0.4, 0.2, 0, "unused"),
     ]
+
+
+@pytest.mark.parametrize("chance", [0.2, 0.3, 0.39, 0.5, 0.7])
+@pytest.mark.parametrize("start", [[], [("price", 0.95)]])
+@pytest.mark.parametrize("more", [" * tax", " * tax_rate + shipping_cost + handling_fee"])
+def test_what_shows_clears_its_bar_and_what_the_gate_cuts_does_not(start, more, chance):
+    query = query_at("total = a‸", min_confidence=0.48)
+    completion = Engine(ScriptedModel([*start, (f"{more}\n", chance)])).complete(query, CancelFlag())
+    last = {piece.fate: piece for piece in piece_statuses(read_cursor(query), completion)}
+    cleared = {fate: piece.confidence >= piece.bar for fate, piece in last.items() if fate != "unused"}
+    assert cleared and cleared == {fate: fate == "shown" for fate in cleared}
 
 
 def test_the_rate_of_decoding_follows_single_steps_and_ignores_a_stall():

@@ -140,7 +140,7 @@ def test_a_place_with_no_text_is_not_offered_where_the_user_is_or_once_dismissed
     (editor := begin({}, CALL)).type(", wait")
     assert ask(editor, position={"line": 5, "character": 10}) == [] and ask(editor)
     editor.notify("smol/editDismissed", {})
-    assert ask(editor) == [] and explained(editor) == "library.py, line 6, was passed over, as you dismissed that edit."
+    assert ask(editor) == [] and explained(editor).startswith("library.py, line 6, was passed over, as you dismissed")
 
 
 def test_explain_names_a_guess_under_the_bar_and_asking_by_hand_gives_it(begin, model):

@@ -19,6 +19,7 @@ from websockets.sync.client import connect
 
 from smol_lsp.inference.completion import disk_cache
 from smol_lsp.server.cli import main
+from smol_lsp.server.commands import playground
 from smol_lsp.server.playground.documents import MOST_CHARACTERS
 from support.editor import PATIENCE_SECONDS
 from support.playground import in_process, interrupt, spawned
@@ -93,6 +94,19 @@ def test_nothing_is_served_without_the_token(url, token, name):
     path = f"{token.format(token=right, short=right[:-1])}/{name}"
     status, body, _ = get(url, path, Origin=f"http://{urlsplit(url).netloc}")
     assert (status, body) == (403, "Open the whole URL that `smol-lsp playground` printed.\n")
+
+
+def test_other_programs_cookies_are_no_obstacle(url):
+    assert get(url, Cookie="; ".join(f"other{number}={'x' * 4000}" for number in range(100)))[0] == 200
+
+
+def test_it_keeps_to_one_port_and_says_when_it_cannot(monkeypatch, capsys):
+    with socket.create_server(("127.0.0.1", 0)) as held:
+        monkeypatch.setattr(playground, "USUAL_PORT", usual := held.getsockname()[1])
+        with playground._usual_listener() as listener:
+            assert listener.getsockname()[1] != usual and "is in use" in capsys.readouterr().err
+    with playground._usual_listener() as listener:
+        assert listener.getsockname()[1] == usual
 
 
 def test_each_run_has_a_long_token_of_its_own(url):
@@ -217,9 +231,12 @@ def test_the_command_listens_on_loopback_opens_the_browser_and_ends_on_ctrl_c(tm
         copy = json.loads(get(f"{process.url}start.json")[1])["documents"][0]
         assert (copy["title"], copy["language"], copy["after"]) == ("my <b>.py", "python", "é = 1\n")
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while not (opened.exists() and opened.read_text() == process.url):
+        while not (opened.exists() and (ticket := opened.read_text())):
             assert time.monotonic() < deadline
             time.sleep(0.05)
+        # Other users can see a command line.
+        assert urlsplit(process.url).path.strip("/") not in ticket
+        assert get(ticket)[2]["Location"] == process.url and get(ticket)[0] == 403
         # Browsers open connections ahead, and may never use them.
         with started(process.url), socket.create_connection(("127.0.0.1", urlsplit(process.url).port)):
             assert interrupt(process) == (0, "The playground is at that URL. Ctrl+C stops it.\n")

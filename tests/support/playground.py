@@ -21,7 +21,7 @@ def spawned(*arguments, command=COMMAND, **options):
     # A shell's background job ignores Ctrl+C, and so would its child.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*command, "playground", *arguments], **pipes, **options) as process:
+    with subprocess.Popen([*command, "playground", "--port", "0", *arguments], **pipes, **options) as process:
         try:
             process.url = process.stdout.readline().strip()
             assert process.url, process.stderr.read()
@@ -37,10 +37,10 @@ def interrupt(process):
 
 
 @contextmanager
-def in_process(*files):
+def in_process(*files, port=0):
     """Gives the URL. Here a test can swap the model."""
     documents = [*files, *samples()]
-    listener, tabs = listen(0, ""), Tabs(SettingsLayer("the test", {}), documents)
+    listener, tabs = listen(port, ""), Tabs(SettingsLayer("the test", {}), documents)
     site = Site(listener.getsockname(), documents, Settings().model, tabs)
     is_over = threading.Event()
 
