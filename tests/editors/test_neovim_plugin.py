@@ -148,7 +148,7 @@ def test_toggling_off_stops_it(nvim, command, status):
     until(nvim.last_reason, "off")
     assert nvim.ghost() == ""
     nvim.command("Smol explain")
-    until(nvim.messages, containing("Suggestions are off here"))
+    until(nvim.messages, containing("Suggestions are off", "\n"))
     nvim.command(f"Smol {command}")
     until(nvim.statusline, containing(" · "))
     nvim.suggest()

@@ -93,7 +93,7 @@ def test_toggling_off_stops_it(code, scope, status):
     code.menu(f"Turn suggestions off{scope}")
     until(code.status, status)
     code.type_last_line(TYPED + "comp")
-    code.wait_for_explanation("Suggestions are off here")
+    code.wait_for_explanation("Suggestions are off")
     assert code.ghost() == ""
     code.menu(f"Turn suggestions on{scope}")
     code.wait_until_ready()
@@ -127,7 +127,7 @@ def test_the_users_and_the_workspaces_exclusions_add_up(code, name):
     code.open(name)
     until(code.status, "smol: off in this file")
     code.type_last_line()
-    code.wait_for_explanation("`exclude` names it")
+    code.wait_for_explanation("“exclude” names it")
 
 
 def test_a_brace_brings_its_closer(code):

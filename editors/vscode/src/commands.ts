@@ -7,7 +7,7 @@ import { run } from "./programs";
 import { PromptView } from "./promptView";
 import type { Server } from "./server";
 import { catalogNames, serverSettings } from "./settings";
-import { servedDocument, type StatusBar } from "./statusBar";
+import { plain, servedDocument, type StatusBar } from "./statusBar";
 
 interface CatalogEntry {
   name: string;
@@ -17,9 +17,8 @@ interface CatalogEntry {
 }
 
 interface Explanation {
-  reason: string;
-  message: string;
-  nextEdit?: Explanation;
+  cause: string;
+  remedy: string;
 }
 
 export function registerCommands(
@@ -42,7 +41,9 @@ export function registerCommands(
     trigger: () => trigger(server, statusBar),
     showPrompt: () => promptView.show(),
     explain: async () => {
-      tell(await explanation(server, statusBar), {}, vscode.window.showInformationMessage);
+      const { cause, remedy } = await explanation(server, statusBar);
+      // With no button, a notification shows only its first line.
+      tell(`${cause} ${remedy}`, { OK: () => undefined }, vscode.window.showInformationMessage);
     },
     pickModel: () => pickModel(server, statusBar.status.model, catalogNames(extension)),
     restart: () => server.restart(),
@@ -68,7 +69,7 @@ async function showMenu(server: Server, statusBar: StatusBar): Promise<void> {
   const items = (detail: string) => [
     { label: turning(statusBar.isOff), command: "toggle" },
     ...(language ? [forLanguage(language)] : []),
-    { label: "Explain the last request", detail, command: "explain" },
+    { label: "Explain", detail, command: "explain" },
     { label: "Show the last prompt", command: "showPrompt" },
     { label: "Pick a model", description: statusBar.status.model, command: "pickModel" },
     { label: server.program() ? "Restart the server" : "Set up the server", command: "restart" },
@@ -90,26 +91,29 @@ async function showMenu(server: Server, statusBar: StatusBar): Promise<void> {
     }
   });
   menu.show();
-  const explained = items(await explanation(server, statusBar));
+  const explained = items(plain((await explanation(server, statusBar)).cause));
   const active = menu.activeItems[0]?.command;
   menu.items = explained;
   menu.activeItems = explained.filter(({ command }) => command === active);
 }
 
-async function explanation(server: Server, statusBar: StatusBar): Promise<string> {
-  const answer = await server.ask<Explanation>("smol/explain");
+/** For the cursor's place in the active editor. */
+async function explanation(server: Server, statusBar: StatusBar): Promise<Explanation> {
+  const editor = vscode.window.activeTextEditor;
+  const answer = editor && (await server.askAt<{ headline: Explanation }>("smol/explain", editor));
   if (statusBar.isHung) {
-    return "The server is not answering.";
+    return { cause: "The server is not answering.", remedy: "Restart it from the smol menu." };
   }
-  if (!answer || statusBar.status.state === "error") {
-    return statusBar.status.message;
+  if (!servedDocument()) {
+    return { cause: "Only files, untitled texts and notebook cells get suggestions.", remedy: "Put the cursor in one." };
   }
-  const editorSettings = vscode.workspace.getConfiguration("editor", vscode.window.activeTextEditor?.document);
-  if (editorSettings.get("inlineSuggest.enabled") === false) {
-    return "VS Code asks for no suggestions while you type. Turn on the setting editor.inlineSuggest.enabled.";
+  if (!answer) {
+    return { cause: "The server is not running.", remedy: statusBar.status.message };
   }
-  const { message, nextEdit } = answer;
-  return nextEdit && nextEdit.reason !== "no request" ? `${message} Next edit: ${nextEdit.message}` : message;
+  if (vscode.workspace.getConfiguration("editor", editor.document).get("inlineSuggest.enabled") === false) {
+    return { cause: "VS Code asks for no suggestions as you type.", remedy: "Turn on `editor.inlineSuggest.enabled`." };
+  }
+  return answer.headline;
 }
 
 /** Other extensions' ghost text is asked for too. Where ours can't come, this says why. */

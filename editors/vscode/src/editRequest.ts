@@ -2,9 +2,23 @@
 
 import * as vscode from "vscode";
 import type { LanguageClient, Range } from "vscode-languageclient/node";
-import type { Edit } from "./editView";
 
 const LINES_AROUND = 2;
+
+export interface Edit {
+  uri: vscode.Uri;
+  /** Neither is known for a closed file. */
+  document?: vscode.TextDocument;
+  version: number | null;
+  range: vscode.Range;
+  text: string;
+  /** It is only a place to go to. */
+  isJump: boolean;
+  /** With one, Tab makes the edit from wherever the cursor is. */
+  summary: string;
+  remaining: number;
+  mayBeMore: boolean;
+}
 
 type Item = Omit<Edit, "uri" | "document" | "version" | "range"> & {
   textDocument: { uri: string; version: number | null };

@@ -1,13 +1,18 @@
 // Asks for a next edit after each change, and jumps to it, accepts it or dismisses it.
 
+import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
 import { SELECTOR } from "./askAgain";
-import { errorsNear, requestEdit } from "./editRequest";
-import { type Edit, EditView, isInReach } from "./editView";
+import { type Edit, errorsNear, requestEdit } from "./editRequest";
+import { EditView, revealSideways } from "./editView";
 import { SECTION } from "./keepOut";
+import { OtherUses } from "./otherUses";
+import { placeOf, type TabAction, tabAction } from "./tabAction";
 
 const PAUSE_MS = 300;
+/** VS Code scrolls no further than the lines that it has measured. */
+const MEASURING_MS = 250;
 const MESSAGE_MS = 4000;
 
 /** After a change, a second try follows once the cursor leaves. */
@@ -15,11 +20,13 @@ type Occasion = "change" | "last try" | "by hand";
 
 export class NextEdit implements vscode.Disposable {
   private readonly view = new EditView();
+  private readonly otherUses = new OtherUses();
   private offered?: Edit;
+  /** What the hint says now. */
+  private action?: TabAction;
   private asking?: vscode.CancellationTokenSource;
   /** Where the last change got no offer. It gets one more try when the cursor leaves. */
   private triedAt?: vscode.Position;
-  private ghost?: { document: vscode.TextDocument; version: number; position: vscode.Position };
   private isApplying = false;
   /** The text that other servers last reported on. After a change, their errors may be gone. */
   private diagnosed?: { document: vscode.TextDocument; version: number };
@@ -30,6 +37,7 @@ export class NextEdit implements vscode.Disposable {
       this.view,
       vscode.commands.registerCommand("smol.acceptEdit", this.accept.bind(this)),
       vscode.commands.registerCommand("smol.dismissEdit", this.dismiss.bind(this)),
+      vscode.commands.registerCommand("smol.popUpClosed", this.setPopUpOpen.bind(this, false)),
       vscode.commands.registerCommand("smol.triggerEdit", () => {
         this.askAfter(0, "by hand");
       }),
@@ -43,11 +51,18 @@ export class NextEdit implements vscode.Disposable {
 
   /** Ghost text comes first, so nothing is asked where that shows. */
   ghostShown(document: vscode.TextDocument, position: vscode.Position): void {
-    this.ghost = { document, version: document.version, position };
+    this.otherUses.ghostShown(document, position);
+    this.redraw();
+  }
+
+  setPopUpOpen(isOpen: boolean): void {
+    this.otherUses.isPopUpOpen = isOpen;
+    this.redraw();
   }
 
   ghostDismissed(): void {
-    this.ghost = undefined;
+    this.otherUses.ghostHidden();
+    this.redraw();
     if (this.triedAt) {
       this.askAfter(0, "last try");
     }
@@ -64,8 +79,10 @@ export class NextEdit implements vscode.Disposable {
     this.listeners.dispose();
   }
 
-  private changed({ document, contentChanges }: vscode.TextDocumentChangeEvent): void {
+  private changed(event: vscode.TextDocumentChangeEvent): void {
+    const { document, contentChanges } = event;
     if (contentChanges.length > 0 && document === vscode.window.activeTextEditor?.document) {
+      this.otherUses.changed(event);
       this.askAfter(this.isApplying ? undefined : PAUSE_MS, "change");
     } else if (contentChanges.length > 0 && document === this.offered?.document) {
       this.clear();
@@ -85,14 +102,18 @@ export class NextEdit implements vscode.Disposable {
     }
   }
 
-  private moved({ textEditor, selections }: vscode.TextEditorSelectionChangeEvent): void {
-    if (textEditor === vscode.window.activeTextEditor && this.triedAt && !selections[0]?.active.isEqual(this.triedAt)) {
-      this.askAfter(0, "last try");
+  private moved(event: vscode.TextEditorSelectionChangeEvent): void {
+    if (event.textEditor === vscode.window.activeTextEditor) {
+      this.otherUses.moved(event);
+      if (this.triedAt && !event.selections[0]?.active.isEqual(this.triedAt)) {
+        this.askAfter(0, "last try");
+      }
+      this.redraw();
     }
-    this.redraw();
   }
 
   private switched(editor: vscode.TextEditor | undefined): void {
+    this.otherUses.switched();
     if (editor && editor.document !== this.offered?.document) {
       this.clear();
     }
@@ -122,16 +143,16 @@ export class NextEdit implements vscode.Disposable {
     const position = editor.selection.active;
     const isInvoked = occasion === "by hand";
     if (isInvoked) {
-      this.ghost = undefined;
+      this.otherUses.ghostHidden();
       await vscode.commands.executeCommand("editor.action.inlineSuggest.hide");
     }
     const areCurrent = isInvoked || (this.diagnosed?.document === document && this.diagnosed.version === document.version);
     const context = { isInvoked, errors: areCurrent ? errorsNear(document, position) : [] };
-    const edit = this.showsGhost(editor) ? undefined : await requestEdit(client, document, position, context, token);
+    const edit = this.otherUses.showsGhost(editor) ? undefined : await requestEdit(client, document, position, context, token);
     if (token.isCancellationRequested) {
       return;
     }
-    if (edit && !this.showsGhost(editor)) {
+    if (edit && !this.otherUses.showsGhost(editor)) {
       this.show(edit);
     } else if (occasion === "change") {
       this.triedAt = position;
@@ -140,40 +161,52 @@ export class NextEdit implements vscode.Disposable {
     }
   }
 
-  private showsGhost({ document, selection }: vscode.TextEditor): boolean {
-    const { ghost } = this;
-    return ghost?.document === document && ghost.version === document.version && ghost.position.isEqual(selection.active);
-  }
-
   private show(edit: Edit | undefined): void {
     if (edit !== this.offered) {
       this.offered = edit;
-      this.view.draw(edit);
+      this.action = undefined;
+      this.draw();
       void vscode.commands.executeCommand("setContext", "smol.nextEditVisible", edit !== undefined);
     }
   }
 
   private redraw(): void {
     if (this.offered) {
-      this.view.draw(this.offered);
+      this.draw();
     }
+  }
+
+  private draw(): void {
+    const [edit, editor, earlier] = [this.offered, vscode.window.activeTextEditor, this.action];
+    this.action = edit && editor && !this.otherUses.wantsTab(editor) ? tabAction(edit, editor) : undefined;
+    const hasComeInReach = !edit?.summary && this.action === "make" && earlier !== "make";
+    // The hint goes before the key does, and comes after it.
+    this.view.draw(edit, earlier && this.action);
+    void vscode.commands.executeCommand("setContext", "smol.tabTakesEdit", this.action !== undefined).then(async () => {
+      this.view.draw(this.offered, this.action);
+      for (const delay of hasComeInReach ? [0, MEASURING_MS] : []) {
+        await sleep(delay);
+        if (edit && editor && edit === this.offered && this.action === "make") {
+          await revealSideways(edit, editor);
+        }
+      }
+    });
   }
 
   /** The key's context can lag behind the typing, so a Tab that finds nothing to do is passed on. */
   private async accept(): Promise<void> {
     const edit = this.offered;
     const editor = vscode.window.activeTextEditor;
-    const holds = edit && (!edit.document || (!edit.document.isClosed && edit.version === edit.document.version));
-    if (holds && editor && isInReach(edit, editor) && !(edit.summary && isInIndentation(editor))) {
-      await this.apply(edit, editor);
-    } else if (holds && editor && !isInIndentation(editor)) {
-      await this.jump(edit);
-    } else {
+    const action = edit && editor && tabAction(edit, editor);
+    if (!action) {
       await vscode.commands.executeCommand("tab");
+    } else {
+      await (action === "make" ? this.apply(edit, editor) : this.jump(edit));
     }
   }
 
-  private async jump({ uri, document, range, isJump }: Edit): Promise<void> {
+  private async jump(edit: Edit): Promise<void> {
+    const { uri, document, range, isJump } = edit;
     if (isJump) {
       this.clear();
     }
@@ -185,6 +218,8 @@ export class NextEdit implements vscode.Disposable {
       this.askAfter(0, "last try");
     } else if (isJump) {
       await vscode.commands.executeCommand("editor.action.inlineSuggest.trigger");
+    } else {
+      editor?.revealRange(placeOf(edit, editor.document), vscode.TextEditorRevealType.InCenterIfOutsideViewport);
     }
   }
 
@@ -215,8 +250,4 @@ export class NextEdit implements vscode.Disposable {
     }
     this.clear();
   }
-}
-
-function isInIndentation({ document, selection }: vscode.TextEditor): boolean {
-  return selection.active.character <= document.lineAt(selection.active).firstNonWhitespaceCharacterIndex;
 }

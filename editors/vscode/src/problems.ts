@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import { SECTION } from "./keepOut";
-import type { Status, StatusBar } from "./statusBar";
+import { plain, type Status, type StatusBar } from "./statusBar";
 
 export type Buttons = Record<string, () => unknown>;
 
@@ -19,7 +19,7 @@ type Show = (message: string, ...buttons: string[]) => Thenable<string | undefin
 
 export function tell(message: string, buttons: Buttons, show: Show = vscode.window.showWarningMessage): void {
   // In a notification, `[text](command:name)` would be a link, and a message can quote a file or a server.
-  const text = `smol-lsp: ${message.replaceAll("](", "] (")}`;
+  const text = `smol-lsp: ${plain(message).replaceAll("](", "] (")}`;
   void show(text, ...Object.keys(buttons)).then((choice) => choice && buttons[choice]?.());
 }
 

@@ -41,6 +41,11 @@ export class Server {
     return this.connection?.ask<Answer>(method, params);
   }
 
+  askAt<Answer>(method: string, { document, selection }: vscode.TextEditor): Promise<Answer | undefined> {
+    const convert = this.connection?.client.code2ProtocolConverter;
+    return this.ask<Answer>(method, convert?.asTextDocumentPositionParams(document, selection.active));
+  }
+
   restart(): Promise<void> {
     return this.inTurn(() => this.start());
   }

@@ -31,6 +31,11 @@ const ICONS: Record<Status["state"], string> = {
   installing: "loading~spin",
 };
 
+/** The server puts backticks around a setting or a command, and VS Code would show them. */
+export function plain(message: string): string {
+  return message.replace(/`([^`]*)`/g, "“$1”");
+}
+
 /** The active document, unless it is a log or the like, which the server never sees. */
 export function servedDocument(): vscode.TextDocument | undefined {
   const document = vscode.window.activeTextEditor?.document;
@@ -94,7 +99,7 @@ export class StatusBar implements vscode.Disposable {
   draw(): void {
     const { state, label, message } = this.shown();
     this.item.text = `$(${ICONS[state]}) smol: ${label}`;
-    this.item.tooltip = message;
+    this.item.tooltip = plain(message);
     this.item.backgroundColor = state === "error" ? new vscode.ThemeColor("statusBarItem.errorBackground") : undefined;
   }
 

@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import type { LanguageClient, Middleware, TextDocumentPositionParams } from "vscode-languageclient/node";
 import { AskAgain } from "./askAgain";
-import { withoutReindenting } from "./closers";
+import { asPlainText } from "./closers";
 import type { Connection } from "./connection";
 import { NextEdit } from "./nextEdit";
 import type { StatusBar } from "./statusBar";
@@ -23,16 +23,19 @@ export class Suggestions implements vscode.Disposable {
 
   readonly provide: Middleware["provideInlineCompletionItems"] = async (document, position, context, token, next) => {
     const started = performance.now();
+    this.nextEdit.setPopUpOpen(context.selectedCompletionInfo !== undefined);
     const items = await this.connection()?.watching(next(document, position, context, token));
     if (token.isCancellationRequested) {
       return items;
     }
     this.statusBar.timed(performance.now() - started);
     const listed = Array.isArray(items) ? items : (items?.items ?? []);
-    listed.forEach(withoutReindenting);
+    listed.forEach(asPlainText);
     if (listed.length > 0) {
       this.nextEdit.ghostShown(document, position);
     }
+    // VS Code's own keys pass over ghost text that starts with an indent, or past a closer. This turns ours on.
+    void vscode.commands.executeCommand("setContext", "smol.hasSuggested", listed.length > 0);
     return items;
   };
 

@@ -24,11 +24,32 @@ _STATUS = f'[id="{STATUS_ID}"]'
 _EDIT_SHOWN = """() => {
   const shown = {};
   for (const span of document.querySelectorAll(".view-line [class*=TextEditorDecorationType]")) {
-    const added = getComputedStyle(span, "::after").content.replaceAll("\u00a0", " ");
-    if (added.startsWith('"')) shown[added.startsWith('"Tab') ? "hint" : "new"] = JSON.parse(added);
+    for (const [part, side] of Object.entries({ new: "::before", hint: "::after" })) {
+      const added = getComputedStyle(span, side).content.replaceAll("\u00a0", " ");
+      if (added.startsWith('"')) shown[part] = JSON.parse(added);
+    }
     if (getComputedStyle(span).textDecorationLine === "line-through") shown.old = span.textContent;
   }
   return shown;
+}"""
+# By WCAG's formula.
+_EDIT_LOOKS = """() => {
+  const parts = (colour) => [...colour.match(/[\\d.]+/g).map(Number), 1].slice(0, 4);
+  const over = (colour, back) => back.map((each, at) => each + (parts(colour)[at] - each) * parts(colour)[3]);
+  const linear = (value) => (value <= 10 ? value / 3294 : ((value / 255 + 0.055) / 1.055) ** 2.4);
+  const light = ([red, green, blue]) => 0.2126 * linear(red) + 0.7152 * linear(green) + 0.0722 * linear(blue) + 0.05;
+  const page = parts(getComputedStyle(document.querySelector(".monaco-editor-background")).backgroundColor).slice(0, 3);
+  const looks = {};
+  for (const span of document.querySelectorAll(".view-line [class*=TextEditorDecorationType]")) {
+    const part = getComputedStyle(span, "::before").content.startsWith('"') ? "new" : "hint";
+    const style = getComputedStyle(span, part === "new" ? "::before" : "::after");
+    const back = over(style.backgroundColor, page);
+    const ratio = light(over(style.color, back)) / light(back);
+    const hasBorder = parseFloat(style.borderTopWidth) > 0 && parts(style.borderTopColor)[3] > 0;
+    const standsOut = hasBorder || parts(style.backgroundColor)[3] > 0;
+    if (style.content.startsWith('"')) looks[part] = { contrast: Math.max(ratio, 1 / ratio), standsOut };
+  }
+  return looks;
 }"""
 _USER_SETTINGS = {
     "chat.disableAIFeatures": True,
@@ -43,8 +64,12 @@ _USER_SETTINGS = {
     "json.schemaDownload.enable": False,
     "security.workspace.trust.startupPrompt": "never",
 }
-_EXPLAIN_KEY, _CLEAR_KEY = "F6", "F7"
-_KEYS = [{"key": _EXPLAIN_KEY, "command": "smol.explain"}, {"key": _CLEAR_KEY, "command": "notifications.clearAll"}]
+EXPLAIN_KEY, _CLEAR_KEY, SNIPPET_KEY = "F6", "F7", "F8"
+_KEYS = [
+    {"key": EXPLAIN_KEY, "command": "smol.explain"},
+    {"key": _CLEAR_KEY, "command": "notifications.clearAll"},
+    {"key": SNIPPET_KEY, "command": "editor.action.insertSnippet", "args": {"snippet": ", ${1:first}, ${2:second}"}},
+]
 _SERVE = [
     *("--auth", "none", "--bind-addr", "127.0.0.1:0"),
     *("--disable-telemetry", "--disable-update-check"),
@@ -70,6 +95,14 @@ class VsCode:
 
     def edit_shown(self) -> dict[str, str]:
         return self.page.evaluate(_EDIT_SHOWN)
+
+    def edit_looks(self) -> dict[str, dict[str, float]]:
+        return self.page.evaluate(_EDIT_LOOKS)
+
+    def use_theme(self, name: str) -> None:
+        self.set_machine_settings({"workbench.colorTheme": name})
+        kind = ("hc-black", "hc-light") if "Contrast" in name else ("vs-dark", "vs")
+        self.page.locator(f".monaco-workbench.{kind['Light' in name]}").wait_for()
 
     def status(self) -> str:
         return self.text_of(_STATUS).strip()
@@ -141,7 +174,7 @@ class VsCode:
         """By keys, since the menu takes the focus, and that cancels a request."""
 
         def explanation() -> str:
-            self.press(_EXPLAIN_KEY)
+            self.press(EXPLAIN_KEY)
             return self.notifications()
 
         self.press(_CLEAR_KEY)

@@ -45,6 +45,29 @@ local function draw_change(edit)
   end
 end
 
+--- The window's first and last column of text. Both are counted in the line.
+local function columns_in_sight()
+  local window = vim.fn.getwininfo(vim.fn.win_getid())[1]
+  return window.leftcol + 1, vim.wo.wrap and math.huge or window.leftcol + window.width - window.textoff
+end
+
+--- Sideways, with its new text.
+function M.is_in_sight(edit)
+  local first, last = columns_in_sight()
+  local from, to = unpack(vim.tbl_map(function(place)
+    return vim.fn.virtcol({ place[1] + 1, place[2] + 1 })
+  end, { edit.from, edit.to }))
+  return first <= from and to + (edit.text:find('\n') and 0 or vim.fn.strdisplaywidth(edit.text)) <= last
+end
+
+--- The cursor is at its start, which Neovim would leave at the window's edge.
+function M.reveal(edit)
+  local first, last = columns_in_sight()
+  if not (vim.wo.wrap or M.is_in_sight(edit)) then
+    vim.fn.winrestview({ leftcol = math.max(vim.fn.virtcol('.') - math.floor((last - first) / 4), 0) })
+  end
+end
+
 --- Nil where it is in sight.
 local function whereabouts(edit)
   local line = edit.from[1] + 1
@@ -52,6 +75,8 @@ local function whereabouts(edit)
     return ('in %s, line %d'):format(vim.fs.basename(vim.uri_to_fname(edit.uri)), line)
   elseif line < vim.fn.line('w0') or line > vim.fn.line('w$') or vim.fn.foldclosed(line) > 0 then
     return ('%s, line %d'):format(line < vim.fn.line('.') and 'above' or 'below', line)
+  elseif not M.is_in_sight(edit) then
+    return ('in line %d, column %d'):format(line, edit.from[2] + 1)
   end
 end
 
@@ -66,18 +91,23 @@ end
 
 ---@param edit smol.Edit
 ---@param key string What the hint calls the key.
----@param is_in_reach boolean
-function M.draw(edit, key, is_in_reach)
+---@param action 'make'|'jump'|nil What that key will do. With nil there is no hint.
+function M.draw(edit, key, action)
   M.clear()
   define_highlights()
   if not edit.is_jump then
     draw_change(edit)
   end
-  local far = whereabouts(edit)
-  local hint = far and ('%s: next edit %s'):format(key, far) or key .. (is_in_reach and ' to accept' or ' to jump')
-  hint = edit.summary and ('%s to %s'):format(key, edit.summary) or hint
-  local place = { (far or edit.summary) and vim.fn.line('.') - 1 or edit.from[1], 0 }
-  mark(vim.api.nvim_get_current_buf(), place, { virt_text = { { ' ' .. hint .. edit.more, 'SmolEditHint' } } })
+  if not action then
+    return
+  end
+  local far = action == 'jump' and whereabouts(edit)
+  local hint = far and ('%s: next edit %s'):format(key, far) or key .. (action == 'make' and ' to accept' or ' to jump')
+  hint = ' ' .. (edit.summary and ('%s to %s'):format(key, edit.summary) or hint) .. edit.more
+  local row = (far or edit.summary) and vim.fn.line('.') - 1 or edit.from[1]
+  local fits = vim.fn.virtcol({ row + 1, '$' }) + #hint + #edit.text <= select(2, columns_in_sight())
+  local options = { virt_text = { { hint, 'SmolEditHint' } }, virt_text_pos = fits and 'eol' or 'right_align' }
+  mark(vim.api.nvim_get_current_buf(), { row, 0 }, options)
 end
 
 return M

@@ -46,6 +46,7 @@ local function listen()
   on('BufLeave', completion.clear)
   on({ 'TextChanged', 'TextChangedI', 'TextChangedP' }, next_edit.text_changed)
   on({ 'CursorMoved', 'CursorMovedI', 'ModeChanged', 'WinScrolled', 'CompleteDone' }, next_edit.follow_cursor)
+  on({ 'SafeState', 'CompleteChanged' }, next_edit.follow_neighbours)
   on('DiagnosticChanged', next_edit.diagnosed)
   on('BufLeave', next_edit.clear)
   completion.on_change = next_edit.follow_cursor

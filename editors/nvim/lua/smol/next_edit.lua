@@ -13,6 +13,8 @@ local M = {}
 local PAUSE_MS = 300
 
 local offered ---@type smol.Edit?
+--- What its hint says now.
+local action ---@type string?
 --- The last change, until it has had an offer or a second try. `cursor` is where the first try was made.
 local pending ---@type { cursor: integer[]?, cancel: function? }?
 --- The buffer and version of the last change that was seen.
@@ -28,15 +30,19 @@ local function is_unchanged()
   return seen.version ~= nil and seen.version == version_of(seen.buffer)
 end
 
---- Whether the key would make it, and not go there.
-local function is_in_reach(edit)
-  local row = vim.fn.line('.') - 1
-  local is_at_cursor = edit.from[1] <= row and row <= edit.to[1]
-  return not edit.is_jump and edit.buffer == vim.api.nvim_get_current_buf() and (is_at_cursor or edit.summary ~= nil)
-end
-
-local function in_insert_mode()
-  return vim.api.nvim_get_mode().mode:sub(1, 1) == 'i'
+--- What the key does with it, or nil where the key keeps its usual meaning. The hint goes by this too.
+---@return 'make'|'jump'|nil
+local function action_on(edit)
+  local mode, row, column = vim.api.nvim_get_mode().mode:sub(1, 1), vim.fn.line('.') - 1, vim.fn.col('.') - 1
+  if not (mode == 'i' or mode == 'n') or neighbours.has_menu() or neighbours.has_snippet_stop() then
+    return nil
+  end
+  local indents = mode == 'i' and not vim.api.nvim_get_current_line():sub(1, column):find('%S')
+  local is_here = not edit.is_jump and edit.buffer == vim.api.nvim_get_current_buf()
+  if is_here and not edit.summary and edit.from[1] <= row and row <= edit.to[1] then
+    return (view.is_in_sight(edit) or vim.deep_equal(edit.from, { row, column })) and 'make' or 'jump'
+  end
+  return not indents and (is_here and edit.summary and 'make' or 'jump') or nil
 end
 
 function M.clear()
@@ -50,9 +56,9 @@ end
 
 local function bindings()
   local names, actions = config.options.keys, { i = {}, n = {} }
-  local function bind(mode, key, action)
+  local function bind(mode, key, callback)
     if key then
-      actions[mode][key] = action
+      actions[mode][key] = callback
     end
   end
   bind('i', names.accept, M.accept)
@@ -76,7 +82,8 @@ local function refresh()
     view.clear()
     return keys.give_back('edit')
   end
-  view.draw(offered, (config.options.keys.accept or 'Accept'):match('^<?(.-)>?$'), is_in_reach(offered))
+  action = action_on(offered)
+  view.draw(offered, (config.options.keys.accept or 'Accept'):match('^<?(.-)>?$'), action)
   keys.borrow('edit', bindings())
   return offered
 end
@@ -161,6 +168,13 @@ function M.follow_cursor()
   end
 end
 
+--- Other plugins' menus and snippets come and go with no event in common.
+function M.follow_neighbours()
+  if offered and action_on(offered) ~= action then
+    refresh()
+  end
+end
+
 function M.is_visible()
   return refresh() ~= nil
 end
@@ -205,6 +219,7 @@ local function jump(edit)
     offered, seen, vim.b[edit.buffer].smol_version = edit, from, edit.version
   end
   move_to(unpack(edit.from))
+  view.reveal(edit)
   if edit.is_jump then
     M.clear()
   end
@@ -229,16 +244,13 @@ local function apply(edit)
   note_change(0)
 end
 
---- Jumps to the edit, or makes it if it is in reach.
+--- Jumps to the edit, or makes it, as its hint says.
 function M.accept()
   local edit = refresh()
-  local indents = in_insert_mode() and not vim.api.nvim_get_current_line():sub(1, vim.fn.col('.') - 1):find('%S')
-  if not edit or neighbours.has_menu() or neighbours.has_snippet_stop() then
+  if not (edit and action) then
     return false
-  elseif is_in_reach(edit) and not (indents and edit.summary) then
+  elseif action == 'make' then
     apply(edit)
-  elseif indents then
-    return false
   else
     jump(edit)
   end

@@ -168,12 +168,12 @@ function M.send_settings()
 end
 
 --- Says why there is no answer, where there is none.
-function M.request(method, on_result)
+function M.request(method, on_result, params)
   local client = M.client()
   if not client then
     return status.tell(status.now.message, vim.log.levels.WARN)
   end
-  client:request(method, vim.empty_dict(), function(problem, result)
+  client:request(method, params or vim.empty_dict(), function(problem, result)
     if problem then
       return status.tell(problem.message, vim.log.levels.WARN)
     end
@@ -181,12 +181,15 @@ function M.request(method, on_result)
   end)
 end
 
+--- A second line makes Neovim wait for a key, which would stop the typing.
 function M.explain()
+  if M.client() and not M.attached() then
+    return status.tell(vim.bo.buftype == '' and 'Nothing has been typed here yet.' or 'Only files get suggestions.')
+  end
   M.request('smol/explain', function(explanation)
-    local edit = explanation.nextEdit
-    local about_edit = edit and edit.reason ~= 'no request' and '\nNext edit: ' .. edit.message or ''
-    status.tell(explanation.message .. about_edit)
-  end)
+    local headline, is_typing = explanation.headline, vim.fn.mode() == 'i'
+    status.tell(is_typing and headline.cause or headline.cause .. '\n' .. headline.remedy)
+  end, vim.lsp.util.make_position_params(0, 'utf-16'))
 end
 
 return M
