@@ -9,14 +9,22 @@ export class Choices {
   #load = byId("load", HTMLButtonElement);
   #gate = byId("gate", HTMLInputElement);
   #inUse = "";
+  #hasFailed = false;
   /** @type {Map<string, string>} */
   #summaries = new Map();
 
-  /** @param {(settings: Settings) => void} onChoice */
-  constructor(onChoice) {
+  /**
+   * @param {(settings: Settings) => void} onChoice
+   * @param {() => void} onRetry
+   */
+  constructor(onChoice, onRetry) {
     // Not on a change: the arrow keys would start a download of each model that they pass.
     this.#load.onclick = () => {
-      onChoice({ model: this.#model.value || undefined, minConfidence: undefined });
+      if (this.#model.value === this.#inUse) {
+        onRetry();
+      } else {
+        onChoice({ model: this.#model.value || undefined, minConfidence: undefined });
+      }
     };
     this.#model.onchange = () => {
       this.#showChoice();
@@ -49,6 +57,12 @@ export class Choices {
     this.#showChoice();
   }
 
+  /** @param {string} state */
+  followState(state) {
+    this.#hasFailed = state === "error";
+    this.#showChoice();
+  }
+
   /** @param {number} value */
   showGate(value) {
     this.#gate.valueAsNumber = value;
@@ -57,6 +71,8 @@ export class Choices {
 
   #showChoice() {
     byId("model-summary").textContent = this.#summaries.get(this.#model.value) ?? "";
-    this.#load.disabled = this.#model.value === this.#inUse;
+    const isInUse = this.#model.value === this.#inUse;
+    this.#load.disabled = isInUse && !this.#hasFailed;
+    this.#load.textContent = isInUse && this.#hasFailed ? "Try again" : "Load";
   }
 }

@@ -1,54 +1,119 @@
-// What the user has typed and chosen. It survives a reload, and goes when the tab closes.
+// What the user has typed. The browser keeps each sample's, and only the server's memory holds the user's own file.
 
 import { parse } from "./connection.js";
 
-/** @import { Editor } from "./editor.js" */
-/** @import { Offered, Settings } from "./protocol.js" */
+/** @import { Offered } from "./protocol.js" */
+/** @import { History } from "./undo.js" */
 
-/** @typedef {{ version: 1, uri?: string, settings: Settings, texts: Record<string, [string, string] | undefined> }} Kept */
+/** @typedef {History & { version: 2, text: string, cursor: number, language: string }} Draft */
+/** @typedef {{ version?: number, texts?: Record<string, [string, string]> }} FirstFormat */
 
-// The path holds the token, so a later run on this port starts from its own file.
-const KEY = location.pathname;
-const NOTHING_YET = JSON.stringify({ version: 1, settings: {}, texts: {} });
+const PREFIX = "smol-lsp ";
+const LAST = `${PREFIX}last`;
 
 export class Drafts {
-  #kept = /** @type {Kept} */ (parse(sessionStorage.getItem(KEY) ?? NOTHING_YET));
-  #isLoaded = false;
-  #editor;
+  /** Told when another tab has changed one. @type {(uri: string) => void} */
+  onChangedElsewhere = () => undefined;
+  /** The URIs of those that the browser had no room for. @type {Set<string>} */
+  unkept = new Set();
+  /** @type {Map<string, Draft>} */
+  #drafts = new Map();
+  #onServer;
 
-  /** @param {Editor} editor */
-  constructor(editor) {
-    this.#editor = editor;
-    addEventListener("pagehide", () => {
-      this.#keepText();
-      sessionStorage.setItem(KEY, JSON.stringify(this.#kept));
+  /**
+   * @param {Offered[]} documents
+   * @param {Record<string, string | undefined>} onServer
+   */
+  constructor(documents, onServer) {
+    this.#onServer = onServer;
+    attempt(() => {
+      this.#takeOverFirstFormat(documents);
+    });
+    addEventListener("storage", ({ key }) => {
+      if (key !== LAST && key?.startsWith(PREFIX)) {
+        this.#drafts.delete(key.slice(PREFIX.length));
+        this.onChangedElsewhere(key.slice(PREFIX.length));
+      }
     });
   }
 
-  get uri() {
-    return this.#kept.uri;
+  /** The URI of the sample that was changed last. */
+  get last() {
+    return attempt(() => localStorage.getItem(LAST));
   }
 
-  get settings() {
-    return this.#kept.settings;
+  /** @param {Offered} offered */
+  of(offered) {
+    const { uri, language, before, after } = offered;
+    const stored = () => /** @type {Draft | null} */ (parse(localStorage.getItem(PREFIX + uri) ?? "null"));
+    const text = this.#onServer[uri] ?? before + after;
+    /** @type {Draft} */
+    const fresh = { version: 2, text, cursor: before.length, language, done: [], undone: [] };
+    const draft = this.#drafts.get(uri) ?? attempt(stored) ?? fresh;
+    this.#drafts.set(uri, draft);
+    return draft;
+  }
+
+  /** @param {Offered} offered */
+  keep(offered) {
+    if (!isUsers(offered)) {
+      const isKept = attempt(() => {
+        localStorage.setItem(PREFIX + offered.uri, JSON.stringify(this.#drafts.get(offered.uri)));
+        localStorage.setItem(LAST, offered.uri);
+        return true;
+      });
+      this.unkept[isKept ? "delete" : "add"](offered.uri);
+    }
+  }
+
+  /** @param {Offered[]} documents */
+  clear(documents) {
+    for (const key of attempt(() => Object.keys(localStorage)) ?? []) {
+      if (key.startsWith(PREFIX)) {
+        localStorage.removeItem(key);
+      }
+    }
+    documents.filter((each) => !isUsers(each)).forEach(({ uri }) => this.#drafts.delete(uri));
+    this.unkept.clear();
   }
 
   /**
-   * @param {Offered} offered
-   * @param {"as left" | "afresh"} how
+   * Version 1 was one entry for each run, in the tab's own storage, and held the user's file too.
+   * @param {Offered[]} documents
    */
-  load({ uri, before, after }, how) {
-    this.#keepText();
-    const left = how === "as left" ? this.#kept.texts[uri] : undefined;
-    this.#kept.uri = uri;
-    this.#editor.load(...(left ?? [before, after]));
-    this.#isLoaded = true;
-  }
-
-  #keepText() {
-    const { text, area } = this.#editor;
-    if (this.#isLoaded && this.#kept.uri) {
-      this.#kept.texts[this.#kept.uri] = [text.slice(0, area.selectionEnd), text.slice(area.selectionEnd)];
+  #takeOverFirstFormat(documents) {
+    for (const [key, json] of /** @type {[string, string][]} */ (Object.entries(sessionStorage))) {
+      const { version, texts } = attempt(() => /** @type {FirstFormat} */ (parse(json))) ?? {};
+      if (version === 1 && texts) {
+        for (const offered of documents) {
+          const [before, after] = texts[offered.uri] ?? [];
+          if (before !== undefined && after !== undefined) {
+            const draft = this.of(offered);
+            draft.done.push({ at: 0, gone: draft.text, come: before + after });
+            Object.assign(draft, { text: before + after, cursor: before.length, undone: [] });
+            this.keep(offered);
+          }
+        }
+        sessionStorage.removeItem(key);
+      }
     }
+  }
+}
+
+/** @param {Offered} offered */
+export function isUsers({ uri }) {
+  return uri.startsWith("file:");
+}
+
+/**
+ * A browser's storage may be full, or turned off.
+ * @template Result
+ * @param {() => Result} action
+ */
+function attempt(action) {
+  try {
+    return action();
+  } catch {
+    return undefined;
   }
 }

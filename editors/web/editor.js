@@ -1,16 +1,17 @@
-// A text area that reports its edits as LSP changes. Undo and input methods stay the browser's own.
+// A text area that reports its edits as LSP changes. Input methods stay the browser's own.
 
 import { byId } from "./elements.js";
 import { Lines } from "./lines.js";
 import { difference, offsetAt, positionAt } from "./positions.js";
+import { record, travel } from "./undo.js";
 
+/** @import { Draft } from "./drafts.js" */
 /** @import { Mark } from "./lines.js" */
 /** @import { Change, Position, Range } from "./protocol.js" */
 
 export class Editor {
   area = byId("text", HTMLTextAreaElement);
   lines = new Lines();
-  text = "";
   isComposing = false;
   /** @type {(change: Change) => void} */
   onChange = () => undefined;
@@ -18,7 +19,10 @@ export class Editor {
   onTyped = () => {};
   onMove = () => {};
   #selection = "";
-  #isReplacing = false;
+  /** @type {Draft} */
+  #draft = { version: 2, text: "", cursor: 0, language: "", done: [], undone: [] };
+  /** How a key now would join the last step of the history. @type {"alone" | "typed on" | "composed on"} */
+  #joining = "alone";
 
   /**
    * @param {number} mostCharacters
@@ -27,16 +31,19 @@ export class Editor {
   constructor(mostCharacters, onTooLong) {
     this.area.addEventListener("beforeinput", (event) => {
       const selected = this.area.selectionEnd - this.area.selectionStart;
-      if (event.data && this.text.length - selected + event.data.length > mostCharacters) {
+      if (event.inputType === "historyUndo" || event.inputType === "historyRedo") {
+        event.preventDefault();
+        this.travel(event.inputType === "historyUndo" ? "undo" : "redo");
+      } else if (event.data && this.text.length - selected + event.data.length > mostCharacters) {
         event.preventDefault();
         onTooLong();
       }
     });
-    this.area.addEventListener("input", () => {
-      if (!this.#isReplacing) {
-        this.#noticeChange();
-        this.onTyped();
-      }
+    this.area.addEventListener("input", ({ inputType }) => {
+      const isKey = /^(?:insertText|insertCompositionText|deleteContentBackward)$/.test(inputType);
+      this.#noticeChange(isKey ? this.#joining : "alone");
+      this.#joining = isKey ? (this.isComposing ? "composed on" : "typed on") : "alone";
+      this.onTyped();
     });
     this.area.addEventListener("compositionstart", () => {
       this.#setComposing(true);
@@ -48,6 +55,10 @@ export class Editor {
     document.addEventListener("selectionchange", () => {
       this.noticeMove();
     });
+  }
+
+  get text() {
+    return this.#draft.text;
   }
 
   get cursor() {
@@ -65,20 +76,22 @@ export class Editor {
   }
 
   /**
-   * @param {string} before
-   * @param {string} after
+   * From now on, the draft follows the text.
+   * @param {Draft} draft
    */
-  load(before, after) {
-    this.text = this.area.value = before + after;
-    this.lines.show(this.text);
-    this.moveTo(positionAt(this.text, before.length));
+  load(draft) {
+    this.#draft = draft;
+    this.area.value = draft.text;
+    this.lines.show(draft.text);
+    this.moveTo(positionAt(draft.text, Math.min(draft.cursor, draft.text.length)));
   }
 
   /** @param {Position} position */
   moveTo(position) {
     const offset = offsetAt(this.text, position);
     this.area.setSelectionRange(offset, offset);
-    this.#selection = this.#currentSelection();
+    this.#noteSelection();
+    this.#joining = "alone";
     this.lines.reveal(position.line);
   }
 
@@ -87,11 +100,9 @@ export class Editor {
    * @param {string} text
    */
   insert(text) {
-    this.#isReplacing = true;
-    // eslint-disable-next-line @typescript-eslint/no-deprecated -- Nothing else keeps the browser's undo.
-    document.execCommand(text ? "insertText" : "delete", false, text);
-    this.#isReplacing = false;
-    this.#noticeChange();
+    this.area.setRangeText(text, this.area.selectionStart, this.area.selectionEnd, "end");
+    this.#noticeChange("alone");
+    this.#joining = "alone";
   }
 
   /**
@@ -101,6 +112,27 @@ export class Editor {
   replace({ start, end }, text) {
     this.area.setSelectionRange(offsetAt(this.text, start), offsetAt(this.text, end));
     this.insert(text);
+  }
+
+  /**
+   * @param {string} before
+   * @param {string} after
+   */
+  restore(before, after) {
+    this.area.select();
+    this.insert(before + after);
+    this.moveTo(positionAt(this.text, before.length));
+  }
+
+  /** @param {"undo" | "redo"} direction */
+  travel(direction) {
+    const step = this.area.readOnly ? undefined : travel(this.#draft, direction);
+    if (step) {
+      this.area.setRangeText(step.come, step.at, step.at + step.gone.length, "end");
+      this.#noticeChange(undefined);
+      this.#joining = "alone";
+      this.onTyped();
+    }
   }
 
   /**
@@ -117,24 +149,35 @@ export class Editor {
   /** The browser's event comes late, so a key calls this first. */
   noticeMove() {
     if (this.#selection !== this.#currentSelection()) {
-      this.#selection = this.#currentSelection();
+      this.#noteSelection();
+      this.#joining = this.isComposing ? this.#joining : "alone";
       this.onMove();
     }
   }
 
-  #noticeChange() {
+  /** @param {"alone" | "typed on" | "composed on" | undefined} how How the history takes it, if at all. */
+  #noticeChange(how) {
     const { value, selectionEnd } = this.area;
     if (value === this.text) {
       return;
     }
     const change = difference(this.text, value, selectionEnd);
-    this.text = value;
-    this.#selection = this.#currentSelection();
+    const [at, end] = [offsetAt(this.text, change.range.start), offsetAt(this.text, change.range.end)];
+    if (how) {
+      record(this.#draft, { at, gone: this.text.slice(at, end), come: change.text }, how);
+    }
+    this.#draft.text = value;
+    this.#noteSelection();
     this.lines.apply(change);
     // It scrolled inside itself, before the lines had grown to give it room.
     this.area.scrollTop = 0;
     this.lines.reveal(this.cursor.line);
     this.onChange(change);
+  }
+
+  #noteSelection() {
+    this.#selection = this.#currentSelection();
+    this.#draft.cursor = this.area.selectionEnd;
   }
 
   #currentSelection() {

@@ -18,6 +18,12 @@ export function bindKeys(editor, suggestions) {
     return true;
   }
 
+  /** @param {"undo" | "redo"} direction */
+  function travel(direction) {
+    editor.travel(direction);
+    return true;
+  }
+
   /** Each gives whether it used the key. @type {Record<string, () => boolean>} */
   const actions = {
     Tab: () => !isLeaving && (suggestions.accept() || (!editor.hasSelection && type(indentUnit(editor.text)))),
@@ -25,6 +31,11 @@ export function bindKeys(editor, suggestions) {
     Enter: () => type(`\n${indentAfter(editor.typed, editor.text)}`),
     "Control+ArrowRight": () => suggestions.acceptWord(),
     "Alt+ArrowRight": () => suggestions.acceptWord(),
+    "Control+z": () => travel("undo"),
+    "Meta+z": () => travel("undo"),
+    "Control+y": () => travel("redo"),
+    "Control+Shift+z": () => travel("redo"),
+    "Shift+Meta+z": () => travel("redo"),
     "Control+ ": () => {
       suggestions.ask("invoked");
       return true;
@@ -33,18 +44,26 @@ export function bindKeys(editor, suggestions) {
 
   editor.area.addEventListener("keydown", (event) => {
     // eslint-disable-next-line @typescript-eslint/no-deprecated -- Safari has no other sign of a composition's last key.
-    if (event.isComposing || event.keyCode === 229) {
+    if (event.isComposing || event.keyCode === 229 || editor.area.readOnly) {
       return;
     }
     editor.noticeMove();
     const held = ["Control", "Alt", "Shift", "Meta"].filter((modifier) => event.getModifierState(modifier));
-    const name = [...held, event.key].join("+");
+    const name = [...held, keyOf(event)].join("+");
     const wasUsed = actions[name]?.() ?? false;
     isLeaving = name === "Escape" && !wasUsed;
     if (wasUsed) {
       event.preventDefault();
     }
   });
+}
+
+/**
+ * In a layout with other letters, a shortcut goes by where its key lies.
+ * @param {KeyboardEvent} event
+ */
+function keyOf({ key, code }) {
+  return /^\p{L}$/u.test(key) ? (/[a-z]/i.test(key) ? key : code.replace("Key", "")).toLowerCase() : key;
 }
 
 /**

@@ -68,11 +68,39 @@ export class Lines {
     this.#line(number).scrollIntoView({ block: "nearest" });
   }
 
+  /** All of the ghost text, or else as much as leaves the cursor in sight. */
+  revealGhost() {
+    for (const kind of [".ghost", ".caret"]) {
+      this.#container.querySelector(kind)?.scrollIntoView({ block: "nearest" });
+    }
+  }
+
+  /**
+   * The place in the text of a point in what is drawn. One in added text is where that was added.
+   * @param {Node} node
+   * @param {number} offset
+   */
+  positionOf(node, offset) {
+    const lines = [...this.#container.children];
+    const number = lines.findIndex((line) => line.contains(node));
+    if (number < 0) {
+      return undefined;
+    }
+    const before = document.createRange();
+    before.setStart(this.#line(number), 0);
+    before.setEnd(node, offset);
+    const drawn = before.cloneContents();
+    drawn.querySelectorAll("[data-added]").forEach((added) => {
+      added.remove();
+    });
+    return { line: number, character: drawn.textContent.length };
+  }
+
   /** @param {number} number */
   isInSight(number) {
     const line = this.#line(number).getBoundingClientRect();
     const seen = this.#scroller.getBoundingClientRect();
-    return seen.top < line.bottom && line.top < seen.bottom;
+    return seen.top <= line.top + 1 && Math.min(line.bottom, line.top + seen.height) - 1 <= seen.bottom;
   }
 
   /** Only the lines near the window. With CSS counters, each Enter would lay out every later line again. */
@@ -120,8 +148,10 @@ function withMarks(line, parts) {
   const nodes = [];
   let done = 0;
   for (const { from, to, kind, text } of parts) {
+    const span = element("span", kind, text ?? line.slice(from, to));
+    span.toggleAttribute("data-added", text !== undefined);
     // The break keeps added text from taking the word before it along to the next row.
-    nodes.push(line.slice(done, from), element("wbr", ""), element("span", kind, text ?? line.slice(from, to)));
+    nodes.push(line.slice(done, from), element("wbr", ""), span);
     done = Math.max(done, to);
   }
   return [...nodes, line.slice(done)];

@@ -2,54 +2,72 @@
 
 import { Choices } from "./choices.js";
 import { Connection, parse } from "./connection.js";
-import { Drafts } from "./drafts.js";
+import { Drafts, isUsers } from "./drafts.js";
 import { Editor } from "./editor.js";
-import { byId, element } from "./elements.js";
+import { byId } from "./elements.js";
+import { Files } from "./files.js";
 import { bindKeys } from "./keys.js";
 import { showLastAnswer, showProgress, showReason, showState } from "./panel.js";
+import { bindPointer } from "./pointer.js";
 import { Suggestions } from "./suggestions.js";
 
-/** @import { Offered, Settings, Start } from "./protocol.js" */
+/** @import { Change, Offered, Settings, Start } from "./protocol.js" */
 /** @import { Activity } from "./suggestions.js" */
 
 const CAPABILITIES = {
   textDocument: { inlineCompletion: {} },
   workspace: { configuration: true },
   window: { workDoneProgress: true },
-  experimental: { smol: { growth: true, showsErrors: true } },
+  experimental: { smol: { growth: true, nextEdits: true, showsErrors: true } },
 };
 // A quicker answer needs no sign that it is coming.
 const SLOW_MS = 250;
+const STOPPED = "The server has stopped. Run smol-lsp playground again, and use the page that it opens.";
 
 const response = await fetch("start.json");
 const start = /** @type {Start} */ (parse(await response.text()));
+const { documents, settings } = start;
 const connection = new Connection();
 const editor = new Editor(start.mostCharacters, () => {
   tell(`That was not added: the playground holds at most ${start.mostCharacters.toLocaleString("en")} characters.`);
 });
-const drafts = new Drafts(editor);
-const choices = new Choices(choose);
-const suggestions = new Suggestions(connection, editor, follow);
-const tabs = new Map(start.documents.map((offered) => [offered, element("button", "", offered.title)]));
-let current = /** @type {Offered} */ (start.documents.find(({ uri }) => uri === drafts.uri) ?? start.documents[0]);
-let slowTimer = 0;
+const drafts = new Drafts(documents, start.texts);
+const choices = new Choices(choose, loadAfresh);
+const files = new Files(documents, firstToShow(), { connection, editor, drafts });
+const suggestions = new Suggestions(connection, editor, files, follow);
+let news = new AbortController();
 
-/** @param {string} text */
-function tell(text) {
+/** The one before a reload, or else the user's file, or else the sample that was changed last. */
+function firstToShow() {
+  const reloaded = typeof history.state === "number" ? documents[history.state] : undefined;
+  const last = documents.find(isUsers) ?? documents.find(({ uri }) => uri === drafts.last);
+  return /** @type {Offered} */ (reloaded ?? last ?? documents[0]);
+}
+
+/**
+ * @param {string} text
+ * @param {{ label: string, action: () => unknown }} [button]
+ */
+function tell(text, button) {
   byId("notice").hidden = !text;
   byId("notice-text").textContent = text;
-  byId("reconnect").hidden = connection.isOpen;
+  Object.assign(byId("remedy"), { hidden: !button, textContent: button?.label, onclick: button?.action });
 }
 
 /** @param {Activity} activity */
 function follow(activity) {
-  clearTimeout(slowTimer);
+  news.abort();
+  const { signal } = (news = new AbortController());
   if (activity === "writing") {
-    slowTimer = setTimeout(showReason, SLOW_MS, activity, "The model is at work.");
+    setTimeout(() => {
+      if (!signal.aborted) {
+        showReason(activity, "The model is at work.");
+      }
+    }, SLOW_MS);
   } else if (activity === "stopped") {
     showReason(activity, "It was stopped before it had an answer.");
   } else {
-    void showLastAnswer(connection);
+    void showLastAnswer(connection, suggestions, signal);
   }
 }
 
@@ -62,46 +80,54 @@ async function showGate() {
 
 /** @param {Settings} chosen */
 function choose(chosen) {
-  const settings = Object.assign(drafts.settings, chosen);
+  Object.assign(settings, chosen);
   connection.notify("workspace/didChangeConfiguration", { settings: { smol: settings } });
   choices.showModel(settings);
   void showGate();
   suggestions.ask();
 }
 
-/**
- * @param {Offered} offered
- * @param {"as left" | "afresh"} how
- */
-function show(offered, how) {
-  current = offered;
-  tabs.forEach((tab, each) => (tab.ariaPressed = String(each === offered)));
-  byId("hint").textContent = offered.hint;
-  editor.area.focus();
-  drafts.load(offered, how);
-  suggestions.open(offered);
-}
-
-function connect() {
-  connection.open(connected, (reason) => {
-    suggestions.clear();
-    showProgress({ kind: "end" });
-    showState("disconnected", "");
-    tell(reason || "The server has stopped. Run smol-lsp playground again, and open the URL that it prints.");
-  });
+function loadAfresh() {
+  void connection.request("workspace/executeCommand", { command: "smol.reset" });
+  suggestions.ask();
 }
 
 async function connected() {
-  tell("");
   await connection.request("initialize", { processId: null, rootUri: null, capabilities: CAPABILITIES });
   connection.notify("initialized", {});
-  suggestions.open(current);
+  files.reopen();
   choices.list(start.model, (await connection.request("smol/models")) ?? []);
-  choices.showModel(drafts.settings);
+  choices.showModel(settings);
   await showGate();
 }
 
-connection.on("workspace/configuration", () => [drafts.settings]);
+/** @param {string} reason Empty where the server has gone. */
+function disconnected(reason) {
+  suggestions.clear();
+  showProgress({ kind: "end" });
+  showState("disconnected", "");
+  showReason("", "");
+  // The other tab has the texts now, and what was typed here would be lost on the way back.
+  editor.area.readOnly = byId("reset", HTMLButtonElement).disabled = Boolean(reason);
+  tell(reason || STOPPED, reason ? { label: "Connect here", action: reconnect } : undefined);
+}
+
+async function reconnect() {
+  const answer = await fetch("start.json").catch(() => undefined);
+  if (answer?.ok) {
+    location.reload();
+  } else {
+    disconnected("");
+  }
+}
+
+function wouldLoseText() {
+  const isChanged = (/** @type {Offered} */ each) => drafts.of(each).text !== each.before + each.after;
+  const hasStopped = !connection.isOpen && !editor.area.readOnly;
+  return drafts.unkept.size > 0 || (hasStopped && documents.filter(isUsers).some(isChanged));
+}
+
+connection.on("workspace/configuration", () => [settings]);
 connection.on("window/showMessage", ({ message }) => {
   tell(message);
 });
@@ -111,35 +137,57 @@ connection.on("$/progress", ({ value }) => {
 connection.on("smol/status", ({ state, message }) => {
   const hasLoaded = state === "ready" && byId("state").textContent !== state;
   showState(state, message);
+  choices.followState(state);
   if (hasLoaded) {
     suggestions.ask();
+  } else if (state !== "ready") {
+    follow("settled");
   }
 });
 
-editor.onChange = suggestions.changed.bind(suggestions);
+editor.onChange = (/** @type {Change} */ change) => {
+  files.changed(change);
+  suggestions.clear();
+  if (drafts.unkept.has(files.current.uri)) {
+    tell("The browser can't store this text, so it goes when you close the page. Copy it to keep it.");
+  }
+};
 editor.onMove = suggestions.moved.bind(suggestions);
-editor.onTyped = suggestions.ask.bind(suggestions);
+editor.onTyped = files.onChosen = suggestions.ask.bind(suggestions);
+drafts.onChangedElsewhere = (/** @type {string} */ uri) => {
+  if (documents.some((each) => each.uri === uri && each.title === files.current.title)) {
+    files.reopen();
+  }
+};
 bindKeys(editor, suggestions);
+bindPointer(editor);
+addEventListener("beforeunload", (event) => {
+  if (wouldLoseText()) {
+    event.preventDefault();
+  }
+});
 byId("scroller").onscroll = suggestions.redraw.bind(suggestions);
-byId("reconnect").onclick = connect;
 byId("suggest").onclick = () => {
   editor.area.focus();
   suggestions.ask("invoked");
 };
 byId("stop").onclick = () => {
   suggestions.clear();
+  follow("settled");
   editor.area.focus();
 };
 byId("reset").onclick = () => {
+  editor.area.focus();
+  files.reset();
   choose({ minConfidence: undefined });
-  void connection.request("workspace/executeCommand", { command: "smol.reset" });
-  show(current, "afresh");
+  loadAfresh();
+  byId("hint").textContent = `Undo brings your text back. ${files.current.hint}`;
 };
-for (const [offered, tab] of tabs) {
-  tab.onclick = () => {
-    show(offered, "as left");
-  };
-}
-byId("documents").append(...tabs.values());
-show(current, "as left");
-connect();
+byId("clear").onclick = () => {
+  if (confirm("Delete what you typed in the samples, and its undo history, from this browser?")) {
+    drafts.clear(documents);
+    files.reopen();
+  }
+};
+editor.area.focus({ preventScroll: true });
+connection.open(connected, disconnected);

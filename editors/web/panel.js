@@ -3,9 +3,13 @@
 import { byId, element } from "./elements.js";
 
 /** @import { Connection } from "./connection.js" */
-/** @import { Explanation, Piece, Progress, PromptPart } from "./protocol.js" */
+/** @import { Explanation, Headline, Piece, Progress, PromptPart } from "./protocol.js" */
+/** @import { Suggestions } from "./suggestions.js" */
 
 const CUTS = { shown: "", gated: "the gate cut here", unused: "not used" };
+// The pieces belong to these.
+const OF_GHOST_TEXT = ["shown", "nothing", "low confidence", "filtered", "too slow"];
+const GONE = { reason: "no request", cause: "The last offer has gone.", remedy: "Type on, or press Suggest." };
 const percent = new Intl.NumberFormat("en", { style: "percent" });
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 
@@ -34,20 +38,51 @@ export function showReason(reason, message) {
   showMessage("why", message);
 }
 
-/** @param {Connection} connection */
-export async function showLastAnswer(connection) {
+/**
+ * @param {Connection} connection
+ * @param {Suggestions} suggestions
+ * @param {AbortSignal} signal Aborted once there is newer news.
+ */
+export async function showLastAnswer(connection, suggestions, signal) {
   const [explanation, pieces, prompt] = await Promise.all([
-    connection.request("smol/explain"),
+    connection.request("smol/explain", suggestions.place),
     connection.request("smol/pieces"),
     connection.request("smol/prompt"),
   ]);
-  if (explanation && pieces && prompt) {
-    showReason(explanation.reason, explanation.message);
+  if (explanation?.headline && pieces && prompt && !signal.aborted) {
+    const { showing } = suggestions;
+    const { reason, cause, remedy } = headlineOf(explanation, explanation.headline, showing);
+    const areItsPieces = showing !== "next edit" && OF_GHOST_TEXT.includes(reason) && !isAboutAnEdit(explanation, cause);
+    showReason(reason, `${cause} ${remedy}`);
     showFigures(explanation, pieces.length > 0);
-    showPieces(pieces);
-    showNextEdit(explanation);
+    showPieces(areItsPieces ? pieces : []);
     showPrompt(prompt.parts);
   }
+}
+
+/**
+ * The server can't see that the cursor has left an offer.
+ * @param {Explanation} explanation
+ * @param {Headline} headline
+ * @param {Suggestions["showing"]} showing
+ */
+function headlineOf({ nextEdit }, headline, showing) {
+  if (showing === "next edit") {
+    const cause = `A next edit shows, with a chance of ${percent.format(nextEdit.confidence ?? 1)}.`;
+    return { reason: "next edit", cause, remedy: "Follow its hint, or press Esc." };
+  }
+  if (showing) {
+    return { reason: "shown", cause: "A suggestion shows.", remedy: "Tab accepts it." };
+  }
+  return headline.reason === "shown" ? GONE : headline;
+}
+
+/**
+ * @param {Explanation} explanation
+ * @param {string} cause
+ */
+function isAboutAnEdit({ message, nextEdit }, cause) {
+  return nextEdit.message.startsWith(cause) && !message.startsWith(cause);
 }
 
 /**
@@ -64,21 +99,26 @@ function showFigures({ latencyMs, promptTokens, reusedTokens, tokensPerSecond },
   }
 }
 
-/** @param {Explanation} explanation */
-function showNextEdit({ reason, nextEdit: edit }) {
-  const isNews = reason !== "shown" && ["shown", "half typed", "low confidence"].includes(edit.reason);
-  const chance = edit.confidence ? ` The likeliest had a chance of ${percent.format(edit.confidence)}.` : "";
-  showMessage("next-edit", isNews ? edit.message + chance : "");
-}
-
 /** @param {Piece[]} pieces */
 function showPieces(pieces) {
   const list = byId("pieces");
   list.replaceChildren(...pieces.flatMap((piece, index) => chips(piece, pieces[index - 1])));
+  const shown = pieces.findLast(({ fate }) => fate === "shown");
+  const gated = pieces.findLast(({ fate }) => fate === "gated");
+  const sentences = [shown?.bar && against("What shows", shown), gated && against(shown ? "All of it" : "It", gated)];
+  byId("bar").textContent = sentences.filter(Boolean).join(" ");
   const cut = list.querySelector(".cut") ?? list.lastElementChild;
   if (cut instanceof HTMLElement) {
     list.scrollTop = cut.offsetTop - list.offsetTop - list.clientHeight / 2;
   }
+}
+
+/**
+ * @param {string} subject
+ * @param {Piece} piece
+ */
+function against(subject, { confidence, bar }) {
+  return `${subject} is ${percent.format(confidence)} likely, and needed ${percent.format(bar)}.`;
 }
 
 /**
@@ -88,8 +128,7 @@ function showPieces(pieces) {
 function chips({ text, probability, confidence, fate }, previous) {
   const code = element("code", "", text?.replaceAll(" ", "·").replaceAll("\t", "⇥").replaceAll("\n", "↵") ?? "∎");
   code.style.setProperty("--probability", percent.format(probability));
-  const chip = element("li", fate, code, percent.format(probability));
-  chip.title = `${percent.format(confidence)} likely to be right up to here`;
+  const chip = element("li", fate, code, percent.format(probability), element("b", "", percent.format(confidence)));
   return fate === (previous?.fate ?? "shown") ? [chip] : [element("li", `cut ${fate}`, CUTS[fate]), chip];
 }
 

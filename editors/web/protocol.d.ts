@@ -15,6 +15,12 @@ export interface Change {
   text: string;
 }
 
+export interface Edit extends Change {
+  textDocument: { uri: string };
+  summary: string;
+  remaining: number;
+}
+
 export interface Command {
   command: string;
   arguments: unknown[];
@@ -27,12 +33,15 @@ export interface Offered {
   before: string;
   after: string;
   hint: string;
+  languages: string[];
 }
 
 export interface Start {
   documents: Offered[];
   model: string;
   mostCharacters: number;
+  settings: Settings;
+  texts: Record<string, string | undefined>;
 }
 
 export interface Settings {
@@ -51,7 +60,14 @@ export interface Progress {
   percentage?: number;
 }
 
+export interface Headline {
+  reason: string;
+  cause: string;
+  remedy: string;
+}
+
 export interface Explanation {
+  headline?: Headline;
   reason: string;
   message: string;
   latencyMs: number | null;
@@ -66,6 +82,7 @@ export interface Piece {
   text: string | null;
   probability: number;
   confidence: number;
+  bar: number;
   fate: "shown" | "gated" | "unused";
 }
 
@@ -85,7 +102,7 @@ export interface Results {
   initialize: unknown;
   "workspace/executeCommand": unknown;
   "textDocument/inlineCompletion": { insertText: string; range: Range; command: Command }[];
-  "textDocument/copilotInlineEdit": { edits: Change[] };
+  "textDocument/copilotInlineEdit": { edits: Edit[] };
   "smol/explain": Explanation;
   "smol/models": CatalogEntry[];
   "smol/pieces": Piece[];

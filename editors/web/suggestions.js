@@ -1,12 +1,14 @@
 // Asks for ghost text and next edits, and accepts or dismisses the one that shows. The server does all the judging.
 
-import { drawEdit, drawGhost, drawNothing, isAtCursor } from "./offers.js";
+import { drawEdit, drawGhost, drawNothing, tabAction } from "./offers.js";
+import { positionAt } from "./positions.js";
 
 /** @import { Connection } from "./connection.js" */
 /** @import { Editor } from "./editor.js" */
-/** @import { Change, Command, Offered } from "./protocol.js" */
+/** @import { Files } from "./files.js" */
+/** @import { Change, Command, Edit } from "./protocol.js" */
 
-/** @typedef {"writing" | "answered" | "stopped"} Activity */
+/** @typedef {"writing" | "settled" | "stopped"} Activity */
 
 const INVOKED = 1;
 const AUTOMATIC = 2;
@@ -15,26 +17,28 @@ const WORD = /^\s*(?:[\p{L}\p{N}\p{M}_]+|[^\p{L}\p{N}\p{M}_\s]+)/u;
 export class Suggestions {
   /** @type {(Change & { command: Command }) | undefined} */
   #ghost;
-  /** @type {Change | undefined} */
+  /** @type {Edit | undefined} */
   #edit;
   /** Aborted by whatever would make its answer stale. */
   #asking = new AbortController();
   #triggerKind = AUTOMATIC;
-  #textDocument = { uri: "", version: 0 };
   /** The last change got no next edit, perhaps for being half typed. It gets one more try when the cursor leaves. */
   #mayTryAgain = false;
   #connection;
   #editor;
+  #files;
   #onActivity;
 
   /**
    * @param {Connection} connection
    * @param {Editor} editor
+   * @param {Files} files
    * @param {(activity: Activity) => void} onActivity
    */
-  constructor(connection, editor, onActivity) {
+  constructor(connection, editor, files, onActivity) {
     this.#connection = connection;
     this.#editor = editor;
+    this.#files = files;
     this.#onActivity = onActivity;
     connection.on("smol/suggestionGrew", () => {
       if (!this.#asking.signal.aborted && !this.#edit && this.#triggerKind === AUTOMATIC) {
@@ -43,31 +47,24 @@ export class Suggestions {
     });
   }
 
-  /** @param {Offered} offered */
-  open({ uri, language }) {
-    this.clear();
-    this.#connection.notify("textDocument/didClose", { textDocument: { uri: this.#textDocument.uri } });
-    this.#textDocument = { uri, version: 1 };
-    const textDocument = { ...this.#textDocument, languageId: language, text: this.#editor.text };
-    this.#connection.notify("textDocument/didOpen", { textDocument });
-    this.ask();
+  get showing() {
+    return this.#ghost ? "ghost text" : this.#edit ? "next edit" : undefined;
   }
 
-  /** @param {Change} change */
-  changed(change) {
-    this.#textDocument.version += 1;
-    this.#connection.notify("textDocument/didChange", { textDocument: this.#textDocument, contentChanges: [change] });
-    this.clear();
+  /** The one place that a request is about. */
+  get place() {
+    return { textDocument: { uri: this.#files.current.uri }, position: this.#editor.cursor };
   }
 
   /** A next edit stays while the cursor moves. */
   moved() {
-    if (this.#edit && !this.#editor.hasSelection) {
+    if (this.#edit) {
       this.redraw();
       return;
     }
     const mayTryAgain = this.#mayTryAgain;
     this.clear();
+    this.#onActivity("settled");
     if (mayTryAgain) {
       void this.#askForEdit();
     }
@@ -92,7 +89,7 @@ export class Suggestions {
     if (this.#ghost) {
       drawGhost(this.#editor, this.#ghost);
     } else if (this.#edit) {
-      drawEdit(this.#editor, this.#edit);
+      drawEdit(this.#editor, this.#edit, this.#isHere(this.#edit));
     } else {
       drawNothing(this.#editor);
     }
@@ -102,20 +99,19 @@ export class Suggestions {
   accept() {
     const ghost = this.#ghost;
     const edit = this.#edit;
+    const action = edit && tabAction(this.#editor, edit, this.#isHere(edit));
     if (ghost) {
       this.#editor.replace(ghost.range, ghost.text);
       void this.#connection.request("workspace/executeCommand", ghost.command);
       this.ask();
-    } else if (edit && isAtCursor(this.#editor, edit)) {
-      this.#editor.replace(edit.range, edit.text);
-      void this.#askForEdit();
-    } else if (edit && this.#editor.typed.trim()) {
+    } else if (edit && action === "make") {
+      this.#make(edit);
+    } else if (edit && action === "jump") {
+      this.#files.switchTo(edit.textDocument.uri);
       this.#editor.moveTo(edit.range.start);
       this.redraw();
-    } else {
-      return false;
     }
-    return true;
+    return Boolean(ghost ?? action);
   }
 
   acceptWord() {
@@ -141,21 +137,39 @@ export class Suggestions {
     if (edit) {
       this.#connection.notify("smol/editDismissed", {});
     } else if (ghost) {
-      this.#connection.notify("smol/dismissed", this.#place());
+      this.#connection.notify("smol/dismissed", this.place);
     }
+    this.#onActivity("settled");
     if (ghost && mayTryAgain) {
       void this.#askForEdit();
     }
     return Boolean(ghost ?? edit);
   }
 
+  /** @param {Edit} edit */
+  #isHere({ textDocument }) {
+    return textDocument.uri === this.#files.current.uri;
+  }
+
+  /** @param {Edit} edit */
+  #make({ range, text, summary }) {
+    const editor = this.#editor;
+    const fromEnd = editor.text.length - editor.area.selectionEnd;
+    editor.replace(range, text);
+    // An import leaves the cursor where it was. After a new line, the next Tab would indent.
+    const offset = summary ? editor.text.length - fromEnd : editor.area.selectionEnd - Number(text.endsWith("\n"));
+    editor.moveTo(positionAt(editor.text, offset));
+    void this.#askForEdit();
+  }
+
   async #askForGhost() {
-    const params = { ...this.#place(), context: { triggerKind: this.#triggerKind } };
+    const params = { ...this.place, context: { triggerKind: this.#triggerKind } };
     const items = await this.#request("textDocument/inlineCompletion", params);
     const [item] = items ?? [];
     if (item) {
       this.#ghost = { range: item.range, text: item.insertText, command: item.command };
       this.redraw();
+      this.#editor.lines.revealGhost();
     } else if (items && !this.#ghost) {
       await this.#askForEdit();
     }
@@ -163,7 +177,7 @@ export class Suggestions {
 
   /** The server waits for a pause in the typing. */
   async #askForEdit() {
-    const reply = await this.#request("textDocument/copilotInlineEdit", this.#place());
+    const reply = await this.#request("textDocument/copilotInlineEdit", this.place);
     if (reply) {
       [this.#edit] = reply.edits;
       this.redraw();
@@ -190,7 +204,7 @@ export class Suggestions {
     const result = await this.#connection.request(method, params, signal);
     this.#editor.noticeMove();
     if (!signal.aborted) {
-      this.#onActivity("answered");
+      this.#onActivity("settled");
       return result;
     }
     const isReplaced = signal !== this.#asking.signal;
@@ -198,9 +212,5 @@ export class Suggestions {
       this.#onActivity("stopped");
     }
     return undefined;
-  }
-
-  #place() {
-    return { textDocument: this.#textDocument, position: this.#editor.cursor };
   }
 }
