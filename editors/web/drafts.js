@@ -6,10 +6,13 @@ import { parse } from "./connection.js";
 /** @import { History } from "./undo.js" */
 
 /** @typedef {History & { version: 2, text: string, cursor: number, language: string }} Draft */
+/** @typedef {{ version: 2, index: number, cursor: number }} Place */
 /** @typedef {{ version?: number, texts?: Record<string, [string, string]> }} FirstFormat */
 
 const PREFIX = "smol-lsp ";
 const LAST = `${PREFIX}last`;
+// The path holds the token, so a later run in this tab starts from its own file.
+const PLACE = PREFIX + location.pathname;
 
 export class Drafts {
   /** Told when another tab has changed one. @type {(uri: string) => void} */
@@ -37,9 +40,28 @@ export class Drafts {
     });
   }
 
-  /** The URI of the sample that was changed last. */
-  get last() {
-    return attempt(() => localStorage.getItem(LAST));
+  /**
+   * The one before a reload, or else the user's file, or else the sample that was changed last.
+   * @param {Offered[]} documents
+   */
+  firstToShow(documents) {
+    const place = attempt(() => /** @type {Place | null} */ (parse(sessionStorage.getItem(PLACE) ?? "null")));
+    const reloaded = place ? documents[place.index] : undefined;
+    if (place && reloaded) {
+      this.of(reloaded).cursor = place.cursor;
+    }
+    const last = attempt(() => localStorage.getItem(LAST));
+    return /** @type {Offered} */ (reloaded ?? documents.find(isUsers) ?? documents.find(({ uri }) => uri === last) ?? documents[0]);
+  }
+
+  /**
+   * @param {number} index
+   * @param {number} cursor
+   */
+  keepPlace(index, cursor) {
+    attempt(() => {
+      sessionStorage.setItem(PLACE, JSON.stringify({ version: 2, index, cursor }));
+    });
   }
 
   /** @param {Offered} offered */

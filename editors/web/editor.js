@@ -30,16 +30,17 @@ export class Editor {
    */
   constructor(mostCharacters, onTooLong) {
     this.area.addEventListener("beforeinput", (event) => {
-      const selected = this.area.selectionEnd - this.area.selectionStart;
       if (event.inputType === "historyUndo" || event.inputType === "historyRedo") {
         event.preventDefault();
         this.travel(event.inputType === "historyUndo" ? "undo" : "redo");
-      } else if (event.data && this.text.length - selected + event.data.length > mostCharacters) {
-        event.preventDefault();
-        onTooLong();
       }
     });
     this.area.addEventListener("input", ({ inputType }) => {
+      if (this.area.value.length > Math.max(mostCharacters, this.text.length)) {
+        this.load(this.#draft);
+        onTooLong();
+        return;
+      }
       const isKey = /^(?:insertText|insertCompositionText|deleteContentBackward)$/.test(inputType);
       this.#noticeChange(isKey ? this.#joining : "alone");
       this.#joining = isKey ? (this.isComposing ? "composed on" : "typed on") : "alone";

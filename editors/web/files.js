@@ -23,10 +23,10 @@ export class Files {
 
   /**
    * @param {Offered[]} documents
-   * @param {Offered} first
    * @param {{ connection: Connection, editor: Editor, drafts: Drafts }} parts
    */
-  constructor(documents, first, { connection, editor, drafts }) {
+  constructor(documents, { connection, editor, drafts }) {
+    const first = drafts.firstToShow(documents);
     this.#documents = documents;
     this.#connection = connection;
     this.#editor = editor;
@@ -40,6 +40,9 @@ export class Files {
       drafts.keep(this.current);
       this.reopen();
     };
+    addEventListener("pagehide", () => {
+      drafts.keepPlace(documents.indexOf(this.current), editor.area.selectionEnd);
+    });
     this.#show(first);
   }
 
@@ -93,7 +96,6 @@ export class Files {
   /** @param {Offered} offered */
   #show(offered) {
     this.current = offered;
-    history.replaceState(this.#documents.indexOf(offered), "");
     const draft = this.#drafts.of(offered);
     const project = this.#project();
     byId("files").replaceChildren(...(project.length > 1 ? project.map((each) => this.#button(nameOf(each), each)) : []));

@@ -33,16 +33,9 @@ const editor = new Editor(start.mostCharacters, () => {
 });
 const drafts = new Drafts(documents, start.texts);
 const choices = new Choices(choose, loadAfresh);
-const files = new Files(documents, firstToShow(), { connection, editor, drafts });
+const files = new Files(documents, { connection, editor, drafts });
 const suggestions = new Suggestions(connection, editor, files, follow);
 let news = new AbortController();
-
-/** The one before a reload, or else the user's file, or else the sample that was changed last. */
-function firstToShow() {
-  const reloaded = typeof history.state === "number" ? documents[history.state] : undefined;
-  const last = documents.find(isUsers) ?? documents.find(({ uri }) => uri === drafts.last);
-  return /** @type {Offered} */ (reloaded ?? last ?? documents[0]);
-}
 
 /**
  * @param {string} text

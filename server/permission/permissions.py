@@ -86,7 +86,8 @@ class Permissions:
         if refusal := next(filter(None, map(self._why_excluded, names)), None):
             return Permission(refusal)
         if not path.is_absolute():
-            return Permission(may_share=True)
+            # An unsaved document's name says something only where it is a file's, which others can import.
+            return Permission(may_share=True, label=path.name if path.suffix else "")
         may_share = not any(self._ignore_files.is_gitignored(name, self._folder_of(name)) for name in names)
         folder = self._folder_of(real)
         project = folder or self._ignore_files.repository_around(real.parent)

@@ -9,7 +9,11 @@ from pathlib import Path
 
 import pytest
 from conftest import MODEL_HOME
+from editors.drivers import playground
 from editors.drivers.waiting import until
+
+from smol_lsp.server.playground.documents import Offered
+from support.playground import in_process
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 UNHURRIED = Path(__file__).with_name("drivers") / "unhurried.py"
@@ -74,3 +78,34 @@ def bare_machine(tmp_path, closed_url):
     folders = [each for each in os.environ["PATH"].split(os.pathsep) if not (Path(each) / "smol-lsp").exists()]
     changes = {"PATH": os.pathsep.join(folders), "SMOL_LSP_HOME": str(tmp_path / "empty"), "HF_ENDPOINT": closed_url}
     return {**os.environ, **changes}
+
+
+@pytest.fixture(scope="module", params=playground.BROWSERS)
+def browser(request):
+    with playground.launched(request.param) as launched:
+        yield launched
+
+
+@pytest.fixture
+def url(model, no_time_limits):
+    """A playground with a scripted model, and an empty file of the user's."""
+    file = Offered(playground.MARKUP, "file:///project/main.py", "python", "", "", playground.MARKUP)
+    with in_process(file) as served:
+        yield served
+        model.may_step.set()
+
+
+@pytest.fixture
+def page(browser, url):
+    with playground.opened(browser, url) as opened:
+        yield opened
+
+
+@pytest.fixture
+def suggest(page, model):
+    def shown(before="total = ", after="", script="price * count"):
+        model.script = script
+        page.put(before, after)
+        until(page.ghost, bool)
+
+    return shown

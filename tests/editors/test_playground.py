@@ -1,11 +1,11 @@
-"""The playground in Chromium with the real model, run from the built wheel in a folder outside the checkout."""
+"""The playground with the real model, run from the built wheel in a folder outside the checkout."""
 
 import re
 import subprocess
 import sys
 
 import pytest
-from editors.drivers import playground, sample
+from editors.drivers import sample
 from editors.drivers.manual import REPOSITORY
 from editors.drivers.requirements import missing, program
 from editors.drivers.waiting import containing, until
@@ -34,16 +34,22 @@ def server(tmp_path_factory, with_model, server_program, unhurried_command):
     assert (folder / "totals.py").read_text() == sample.TEXT
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with playground.chromium() as launched:
-        yield launched
+@pytest.fixture
+def url(server):
+    return server.url
 
 
 @pytest.fixture
-def page(browser, server):
-    with playground.opened(browser, server.url) as opened:
-        yield opened
+def page(page):
+    """The server keeps the file's copy and the model for the next tab, which is the next test's."""
+    page.put(sample.TEXT)
+    if page.page.input_value("#model"):
+        page.page.select_option("#model", "")
+        page.click("Load")
+        until(lambda: page.text_of("#state"), lambda state: state != "ready")
+        page.wait_until_ready()
+    page.page.focus("#text")
+    return page
 
 
 def suggest(page):
@@ -87,10 +93,10 @@ def test_tab_goes_through_the_next_edits_of_the_sample(page):
     page.click("Next edit")
     page.press(*["Backspace"] * len("rows"))
     page.type("entries")
-    for count in (2, 3):
-        until(page.edit_shown, {"old": "rows", "new": "entries", "hint": "Tab to jump"})
+    for count, more in ((2, " (2 more)"), (3, " (1 more)")):
+        until(page.edit_shown, {"old": "rows", "new": "entries", "hint": f"Tab to jump{more}"})
         page.press("Tab")
-        assert page.edit_shown()["hint"] == "Tab to accept"
+        assert page.edit_shown()["hint"] == f"Tab to accept{more}"
         page.press("Tab")
         assert page.text().count("entries") == count
     page.press("Control+z")
@@ -109,3 +115,5 @@ def test_another_model_is_loaded_from_the_catalog(page):
     page.click("Suggest")
     until(page.ghost, containing("compute_total(yellow_items"))
     until(lambda: page.text_of("#prompt"), lambda prompt: sample.TYPED in prompt and "<|fim_" not in prompt)
+    page.reload()
+    until(lambda: page.page.input_value("#model"), OTHER_MODEL)

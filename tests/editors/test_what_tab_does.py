@@ -38,7 +38,8 @@ NUMBERS = count()
 THEMES = ["Dark Modern", "Light Modern", "Default High Contrast", "Default High Contrast Light"]
 _TEXT_SHOWN = """() => [...document.querySelectorAll(".editor-instance .lines-content > .view-lines > .view-line")]
   .sort((one, other) => one.offsetTop - other.offsetTop)
-  .map((line) => [...line.querySelectorAll(":scope > span > :not([class*=ghost])")].map((it) => it.textContent).join(""))
+  .map((line) => [...line.querySelectorAll(":scope > span > :not([class*=ghost])")])
+  .map((parts) => parts.map((each) => each.textContent).join(""))
   .join("\\n")"""
 # In Neovim and in VS Code.
 KEYS = {

@@ -1,4 +1,4 @@
-"""The playground's page, in Chromium."""
+"""The playground's page, in Chromium or Firefox."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,6 +6,15 @@ from contextlib import contextmanager
 from editors.drivers.requirements import program
 from editors.drivers.waiting import LIMIT_SECONDS, until
 from playwright.sync_api import Browser, BrowserContext, sync_playwright
+
+BROWSERS = ("chromium", "firefox")
+MARKUP = '<img src=x onerror="document.title=1"></textarea>'
+_PUT = """([before, after]) => {
+  const area = document.getElementById("text");
+  area.value = before + after;
+  area.setSelectionRange(before.length, before.length);
+  area.dispatchEvent(new Event("input"));
+}"""
 
 
 class Playground:
@@ -24,6 +33,14 @@ class Playground:
 
     def type(self, text: str) -> None:
         self.page.keyboard.type(text)
+
+    def put(self, before: str, after: str = "") -> None:
+        """As a paste would, but at any size."""
+        self.page.evaluate(_PUT, [before, after])
+
+    def reload(self) -> None:
+        self.page.reload()
+        self.wait_until_ready()
 
     def click(self, button: str) -> None:
         self.page.get_by_role("button", name=button, exact=True).click()
@@ -52,10 +69,14 @@ class Playground:
 
 
 @contextmanager
-def chromium() -> Iterator[Browser]:
-    path = program("chromium")
+def launched(name: str) -> Iterator[Browser]:
+    path = program("firefox-esr" if name == "firefox" else name)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+        if name == "firefox":
+            # This channel drives Mozilla's own build, over WebDriver BiDi.
+            yield playwright.firefox.launch(executable_path=path, channel="moz-firefox")
+        else:
+            yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
 
 
 @contextmanager
