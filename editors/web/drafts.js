@@ -2,12 +2,12 @@
 
 import { parse } from "./connection.js";
 
-/** @import { Offered } from "./protocol.js" */
+/** @import { Offered, Settings, Start } from "./protocol.js" */
 /** @import { History } from "./undo.js" */
 
 /** @typedef {History & { version: 2, text: string, cursor: number, language: string }} Draft */
 /** @typedef {{ version: 2, index: number, cursor: number }} Place */
-/** @typedef {{ version?: number, texts?: Record<string, [string, string]> }} FirstFormat */
+/** @typedef {{ version?: number, uri?: string, settings?: Settings, texts?: Record<string, [string, string]> }} FirstFormat */
 
 const PREFIX = "smol-lsp ";
 const LAST = `${PREFIX}last`;
@@ -21,16 +21,13 @@ export class Drafts {
   unkept = new Set();
   /** @type {Map<string, Draft>} */
   #drafts = new Map();
-  #onServer;
+  #start;
 
-  /**
-   * @param {Offered[]} documents
-   * @param {Record<string, string | undefined>} onServer
-   */
-  constructor(documents, onServer) {
-    this.#onServer = onServer;
+  /** @param {Start} start Its settings get those of a draft in the first format. */
+  constructor(start) {
+    this.#start = start;
     attempt(() => {
-      this.#takeOverFirstFormat(documents);
+      this.#takeOverFirstFormat(start.documents);
     });
     addEventListener("storage", ({ key }) => {
       if (key !== LAST && key?.startsWith(PREFIX)) {
@@ -68,7 +65,7 @@ export class Drafts {
   of(offered) {
     const { uri, language, before, after } = offered;
     const stored = () => /** @type {Draft | null} */ (parse(localStorage.getItem(PREFIX + uri) ?? "null"));
-    const text = this.#onServer[uri] ?? before + after;
+    const text = this.#start.texts[uri] ?? before + after;
     /** @type {Draft} */
     const fresh = { version: 2, text, cursor: before.length, language, done: [], undone: [] };
     const draft = this.#drafts.get(uri) ?? attempt(stored) ?? fresh;
@@ -105,7 +102,7 @@ export class Drafts {
    */
   #takeOverFirstFormat(documents) {
     for (const [key, json] of /** @type {[string, string][]} */ (Object.entries(sessionStorage))) {
-      const { version, texts } = attempt(() => /** @type {FirstFormat} */ (parse(json))) ?? {};
+      const { version, uri, settings, texts } = attempt(() => /** @type {FirstFormat} */ (parse(json))) ?? {};
       if (version === 1 && texts) {
         for (const offered of documents) {
           const [before, after] = texts[offered.uri] ?? [];
@@ -116,6 +113,10 @@ export class Drafts {
             this.keep(offered);
           }
         }
+        // The server gets the user's file only once that shows.
+        const shown = documents.find((each) => isUsers(each) && each.uri in texts)?.uri ?? uri ?? "";
+        this.keepPlace(documents.findIndex((each) => each.uri === shown), texts[shown]?.[0].length ?? 0);
+        Object.assign(this.#start.settings, settings);
         sessionStorage.removeItem(key);
       }
     }

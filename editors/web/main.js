@@ -31,7 +31,7 @@ const connection = new Connection();
 const editor = new Editor(start.mostCharacters, () => {
   tell(`That was not added: the playground holds at most ${start.mostCharacters.toLocaleString("en")} characters.`);
 });
-const drafts = new Drafts(documents, start.texts);
+const drafts = new Drafts(start);
 const choices = new Choices(choose, loadAfresh);
 const files = new Files(documents, { connection, editor, drafts });
 const suggestions = new Suggestions(connection, editor, files, follow);
@@ -90,8 +90,7 @@ async function connected() {
   connection.notify("initialized", {});
   files.reopen();
   choices.list(start.model, (await connection.request("smol/models")) ?? []);
-  choices.showModel(settings);
-  await showGate();
+  choose({});
 }
 
 /** @param {string} reason Empty where the server has gone. */

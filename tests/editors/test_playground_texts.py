@@ -106,10 +106,11 @@ def test_the_browser_keeps_nothing_of_the_users_file_and_clear_deletes_the_rest(
 
 def test_a_draft_of_version_1_opens_whole(page):
     texts = {"untitled:cart.py": ["x = ", "\n# 名前\n"], "file:///project/main.py": ["from the file", ""]}
-    draft = json.dumps({"version": 1, "uri": "untitled:cart.py", "settings": {}, "texts": texts})
+    draft = json.dumps({"version": 1, "uri": "untitled:cart.py", "settings": {"minConfidence": 0.3}, "texts": texts})
     page.page.evaluate("draft => sessionStorage.setItem('/an-earlier-token/', draft)", draft)
     for _ in range(2):
         page.reload()
+        until(lambda: page.text_of("#gate-value"), "0.30")
         assert page.text() == "from the file" and "from the file" not in stored(page)
     page.click("Python")
     assert page.text() == "x = \n# 名前\n"

@@ -175,7 +175,9 @@ def test_taken_in_parts_it_ends_as_it_does_whole(editor, script, case):
         return editor.text()
 
     suggest(editor, script, case)
+    on_screen = until(editor.ghost, bool) + editor.text()
     whole, chance = take("Tab"), random.Random(case)
+    assert sorted("".join(whole.split())) == sorted("".join(on_screen.split()))
     for first in (["line", "Tab"], ["word", "word"], chance.choices(["word", "line"], k=2)):
         suggest(editor, script, case)
         texts = []

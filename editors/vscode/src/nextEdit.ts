@@ -240,6 +240,7 @@ export class NextEdit implements vscode.Disposable {
       // At a line's start, the next Tab would indent.
       const cursor = end.character === 0 && end.line > 0 ? document.lineAt(end.line - 1).range.end : end;
       editor.selection = new vscode.Selection(cursor, cursor);
+      editor.revealRange(editor.selection);
     }
     this.askAfter(wasApplied ? 0 : PAUSE_MS, "last try");
   }
