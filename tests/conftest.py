@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import shutil
@@ -56,6 +57,11 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("real_model") or item.path.parent.name == "editors":
             item.add_marker(pytest.mark.xdist_group("heavy"))
+
+
+def pytest_collection_finish():
+    """A server collects garbage at each load and unload, which here would go through all that pytest holds."""
+    gc.freeze()
 
 
 def pytest_runtest_setup(item):

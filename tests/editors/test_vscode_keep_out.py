@@ -94,7 +94,7 @@ def test_an_empty_value_undoes_nothing_and_a_wrong_one_is_not_passed_over(code):
     set_workspace(code, "second", exclude={}, maxTokens=7)
     wait_for_settings(code, exclude=["a.py"], maxTokens=7)
     set_folder(code, "second", exclude="b.py, c.py")
-    until(code.notifications, containing("`exclude` must be a list"))
+    until(code.notifications, containing("“exclude” must be a list"))
     set_folder(code, "second")
     code.wait_until_ready()
 
