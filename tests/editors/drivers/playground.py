@@ -85,5 +85,5 @@ def opened(browser: Browser, url: str) -> Iterator[Playground]:
         playground = Playground(context, url)
         playground.wait_until_ready()
         yield playground
-        assert playground.errors == []
+        assert not playground.errors, playground.errors
         assert all(each.startswith(url) for each in playground.fetched)
