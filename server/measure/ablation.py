@@ -33,6 +33,7 @@ TECHNIQUES: dict[str, dict[str, object]] = {
     "edits": {"server.index.retrieval._edited_passage": _gives(None)},
     "siblings": {"inference.text.cursor.draft_after": _gives("")},
     "old-line": {"server.workspace.changed_line": _gives(None)},
+    "following": {"server.keystroke.ghost_text.GhostText._rest": _gives(None)},
     "retry": {"inference.completion.engine._MOST_ALTERNATIVES_TRIED": 0},
     "drafts": {"inference.model.local.draft": _gives([])},
     "ranking": {

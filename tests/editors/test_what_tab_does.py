@@ -4,6 +4,7 @@ import json
 import os
 import random
 import sys
+import time
 from itertools import count
 
 import pytest
@@ -164,28 +165,43 @@ def suggest(editor, script, case):
     until(editor.text, before + after)
 
 
+def take(editor, key):
+    """A word may be only a closer that is there already."""
+    until(editor.ghost, bool)
+    earlier = editor.cursor()
+    editor.press(key)
+    until(editor.cursor, lambda cursor: cursor != earlier)
+    return editor.text()
+
+
 @pytest.mark.parametrize("case", SUGGESTIONS)
 def test_taken_in_parts_it_ends_as_it_does_whole(editor, script, case):
-    def take(key):
-        """A word may be only a closer that is there already."""
-        until(editor.ghost, bool)
-        earlier = editor.cursor()
-        editor.press(key)
-        until(editor.cursor, lambda cursor: cursor != earlier)
-        return editor.text()
-
     suggest(editor, script, case)
     on_screen = until(editor.ghost, bool) + editor.text()
-    whole, chance = take("Tab"), random.Random(case)
+    whole, chance = take(editor, "Tab"), random.Random(case)
     assert sorted("".join(whole.split())) == sorted("".join(on_screen.split()))
     for first in (["line", "Tab"], ["word", "word"], chance.choices(["word", "line"], k=2)):
         suggest(editor, script, case)
         texts = []
         for key in [*first, *chance.choices(["word", "line", "Tab"], [8, 3, 1], k=40)]:
-            texts.append(take(key))
+            texts.append(take(editor, key))
             if len(texts[-1]) >= len(whole) or key == "Tab":
                 break
         assert texts[-1] == whole and (len(texts) > 1 or first[0] == "line"), texts
+
+
+def test_typing_a_part_of_a_block_keeps_its_last_brace(editor, script):
+    suggest(editor, script, "a block")
+    until(editor.ghost, containing("add(it)"))
+    take(editor, "line")
+    while "if" not in take(editor, "word"):
+        pass
+    editor.type(" ")
+    until(editor.text, containing("if "))
+    # Time for a shorter answer to take its place.
+    time.sleep(0.5)
+    editor.press("Tab")
+    until(editor.text, BODY.replace("‸", LOOP + "    }\n  }"))
 
 
 def rename(editor, text=CHECKOUT):
