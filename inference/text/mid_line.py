@@ -16,6 +16,8 @@ _STATEMENT_END = re.compile(r"\s*[;:{,](?=[ \t]*[\n\0])")
 _TAG_END = re.compile(r"\s*(?<![=-])/?>")
 _FIRST_WORD = re.compile(r"\W*\w+")
 _LISTS_NAMES = re.compile(r"\s*(?:from \S+ import|import|use|export|global)\b")
+# A condition's brackets hold no list.
+_BEFORE_AN_ITEM = re.compile(r"(?:^|[,\[{]|(?<!\bif)(?<!\bif )(?<!\bwhile)(?<!\bwhile )\(|\b(?:import|global))\s*\w+$")
 
 
 def early_ends(cursor: Cursor, text: str, syntax: Syntax) -> Iterator[int]:
@@ -61,7 +63,7 @@ def as_an_item(cursor: Cursor, text: str, syntax: Syntax) -> str:
     """In `import f‸to_path`, the user is putting a name in front of another. Gives the end of it, and the comma."""
     begun, end, following = re.search(r"\w+$", cursor.typed), re.match(r"\w+", text), re.match(r"\w+", cursor.rest)
     is_in_a_list = _LISTS_NAMES.match(cursor.typed) or any(each.opener in "([" for each in syntax.open_at(0)[-1:])
-    if not (begun and end and following and is_in_a_list):
+    if not (begun and end and following and is_in_a_list and _BEFORE_AN_ITEM.search(cursor.typed)):
         return ""
     others = f"{cursor.query.before[: -len(begun[0])]} {cursor.query.after[len(following[0]) :]}"
 

@@ -39,6 +39,9 @@ MID_LINE = [
     ("python", "a = b‸ + 1\n", " * 2", None),
     ("python", "a = ‸  # the size\n", "12", "12"),
     ("python", "from m import f‸to_path\nto_path(from_path())\n", "rom_path", "rom_path, "),
+    ("python", "copy(f‸to_path)\nto_path(from_path())\n", "rom_path", "rom_path, "),
+    ("python", "copy(a and not f‸to_path)\nto_path(from_path())\n", "rom_path", None),
+    ("javascript", "if (f‸toPath) {}\ntoPath(fromPath());\n", "romPath", None),
     ("python", "from m import f‸oo\nfoo(first, oo)\n", "irst", None),
 ]
 RISKY = [
