@@ -45,7 +45,7 @@ class Window:
         self._starting = asyncio.Lock()
         self.status = status
         self.workspace = Workspace(indexes=shared.indexes)
-        self.workspace.on_rules_changed = self._remove_excluded_answers
+        self.workspace.on_rules_changed = self._rules_changed
         self.lease = Lease(shared.workers, lambda state: self.call_soon(lambda: status.update(state)))
         self._chat_lease: Lease | None = None
         self.completer = Completer(self.workspace, self.lease, status.why_not_ready)
@@ -84,14 +84,14 @@ class Window:
     def set_folders(self, folders: tuple[PurePath, ...]) -> None:
         self.workspace.set_folders(folders)
         self.completer.idle_work.stop()
-        self._remove_excluded_answers()
+        self._rules_changed()
         self._load_if_needed()
 
     def files_changed(self, paths: Sequence[PurePath]) -> None:
         if self.workspace.index:
             self.workspace.index.files_changed(paths)
         if any(path.name in IGNORE_FILES for path in paths):
-            self._remove_excluded_answers()
+            self._rules_changed()
 
     def changed(self, document: Document, cursor: int | None) -> None:
         self._shared.battery.check_if_due()
@@ -131,6 +131,10 @@ class Window:
 
     def _power_changed(self) -> None:
         self.call_soon(lambda: self.apply(self._settings))
+
+    def _rules_changed(self) -> None:
+        self.completer.ghost_text.stop_following()
+        self._remove_excluded_answers()
 
     def _remove_excluded_answers(self) -> None:
         if settings := self._settings:

@@ -50,8 +50,12 @@ class GhostText:
     def forget(self, uri: str | None) -> None:
         if self._shown and uri in (None, self._shown.query.document):
             self._shown = None
-        if self._followed and uri in (None, self._followed[0].document):
+        if (followed := self._followed) and uri in (None, followed[0].document):
             self._followed = None
+
+    def stop_following(self) -> None:
+        """On any thread, once less may be read: a name in the rest may be from a file that is kept out now."""
+        self._followed = None
 
     def dismissed(self, document: Document, offset: int) -> None:
         """The user may have typed through part of it, in a client that doesn't ask again for that."""
@@ -82,11 +86,13 @@ class GhostText:
             self.on_growth(shown.place)
 
     def _rest(self, query: Query) -> Completion | None:
-        if self._followed is None:
+        if (followed := self._followed) is None:
             return None
-        then, answer, was_followed = self._followed
+        then, answer, was_followed = followed
         is_following = query.document == then.document and (was_followed or query.before != then.before)
-        if not (is_following and query.sources.still_hold(answer.prompt, then.sources.checksum)):
+        # Following it changes this document, and with each save the index too. Neither outdates it.
+        from_others = (part for part in answer.prompt if part.source != query.document)
+        if not (is_following and query.sources.still_hold(from_others)):
             return None
         rest = next(filter(None, (rest_of(each, then, query) for each in answer.suggestions)), None)
         return Completion((rest,), prompt=answer.prompt) if rest else None

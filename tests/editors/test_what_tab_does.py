@@ -190,18 +190,16 @@ def test_taken_in_parts_it_ends_as_it_does_whole(editor, script, case):
         assert texts[-1] == whole and (len(texts) > 1 or first[0] == "line"), texts
 
 
-def test_typing_a_part_of_a_block_keeps_its_last_brace(editor, script):
-    suggest(editor, script, "a block")
-    until(editor.ghost, containing("add(it)"))
-    take(editor, "line")
-    while "if" not in take(editor, "word"):
-        pass
-    editor.type(" ")
-    until(editor.text, containing("if "))
-    # Time for a shorter answer to take its place.
-    time.sleep(0.5)
-    editor.press("Tab")
-    until(editor.text, BODY.replace("‸", LOOP + "    }\n  }"))
+def test_following_a_block_while_the_file_is_saved_keeps_its_last_brace(code, script):
+    suggest(code, script, "a block")
+    until(code.ghost, containing("add(it)"))
+    for key in ("line", "line", "word", "a"):
+        take(code, key)
+        code.press("Control+s")
+        # Time for the index to change, and for a shorter answer to take its place.
+        time.sleep(1)
+    code.press("Tab")
+    until(code.text, BODY.replace("‸", LOOP + "    }\n  }"))
 
 
 def rename(editor, text=CHECKOUT):

@@ -6,6 +6,7 @@ import pytest
 
 from smol_lsp.inference.query import Suggestion
 from smol_lsp.server.keystroke.following import rest_of
+from support.editor import folders
 from support.scripted import query_at
 
 ABOVE = "function total(items) {\n  "
@@ -45,6 +46,23 @@ def test_leaving_it_ends_it(shown, way):
         shown.notify("smol/dismissed", {"textDocument": {"uri": shown.uri}, "position": shown.position(shown.cursor)})
     shown.type("m" if way == "another key" else " ")
     assert not any("\n" in text for text in shown.texts(invoked=way == "by hand"))
+
+
+@pytest.mark.parametrize(("name", "text", "stays"), [("b.js", "let saved;\n", True), (".smolignore", "b.js\n", False)])
+def test_it_outlasts_a_save_but_not_a_change_to_what_may_be_read(editor, model, tmp_path, name, text, stays):
+    (tmp_path / "b.js").write_text("let other;\n")
+    model.script = BLOCK + "\n}"
+    editor.start(workspaceFolders=folders(tmp_path))
+    editor.ready(f"{ABOVE}‸\n}}\n", uri=(tmp_path / "a.js").as_uri(), language="javascript")
+    editor.call("smol/idle")
+    assert editor.texts() == [BLOCK]
+    model.script = "other()"
+    (tmp_path / name).write_text(text)
+    if stays:
+        editor.notify("workspace/didChangeWatchedFiles", {"changes": [{"uri": (tmp_path / name).as_uri(), "type": 2}]})
+        editor.call("smol/idle")
+    editor.type("for")
+    assert (editor.texts() == [BLOCK[3:]]) == stays
 
 
 @pytest.mark.parametrize(
