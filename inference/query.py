@@ -14,6 +14,8 @@ Silence = Literal["nothing", "low confidence", "filtered", "too slow"]
 MOST_ANSWER_TOKENS = 512
 # The answer in a changed line is short, so its diff takes this much of that room. No token is less than a byte.
 MOST_DIFF_BYTES = 448
+# What starts each hunk of a diff in a prompt.
+HUNK = "@@\n"
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from smol_lsp.inference.edit_query import BLANK, EditQuery, WholeEdit
 from smol_lsp.inference.edits.examples import LONGEST_LINE, examples_in, without_undone
 from smol_lsp.inference.edits.proposals import Proposal
-from smol_lsp.inference.query import MOST_DIFF_BYTES, ChangedLine, PromptPart
+from smol_lsp.inference.query import HUNK, MOST_DIFF_BYTES, ChangedLine, PromptPart
 from smol_lsp.inference.text.prompt import Encode
 
 # The order of the last few edits tells the model much, and the lines around them next to nothing.
@@ -14,7 +14,6 @@ _MOST_EDITS = 4
 _HISTORY_TOKENS = 140
 _LINES_A_SIDE = 2
 _LINES_ABOVE_A_BLANK = 8
-_HUNK = "@@\n"
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ def question_about(proposal: Proposal, edits: Sequence[WholeEdit], encode: Encod
     edit = proposal.edit
     above, below = proposal.file.file.neighbours(edit)
     shown = _with_its_example(proposal, edits, encode)
-    place = _HUNK + _marked(" ", [] if above is None else [above]) + _marked("-", edit.old)
+    place = HUNK + _marked(" ", [] if above is None else [above]) + _marked("-", edit.old)
     parts = (*map(_as_part, shown), PromptPart("prefix", place, edit.source))
     return Question(parts, _marked("+", edit.new) or _marked(" ", [below]))
 
@@ -41,7 +40,7 @@ def up_to_the_blank(proposal: Proposal, query: EditQuery, encode: Encode) -> tup
     messages = [each.message for each in query.diagnostics if each.line == edit.line and "diagnostic" in proposal.kinds]
     shown = [] if messages else _with_its_example(proposal, without_undone(query.edits), encode)
     above = [line for line in file.lines[max(index - _LINES_ABOVE_A_BLANK, 0) : index] if line.strip()]
-    heading = f"Fix: {messages[0]}\n{_HUNK}" if messages else _HUNK
+    heading = f"Fix: {messages[0]}\n{HUNK}" if messages else HUNK
     place = heading + _marked(" ", above) + _marked("-", edit.old) + _marked("+", edit.new)
     return *map(_as_part, shown), PromptPart("prefix", place.partition(BLANK)[0], edit.source)
 
@@ -57,7 +56,7 @@ def while_typing(edits: Sequence[WholeEdit], typed: str, encode: Encode) -> tupl
     """The last edit stops at the cursor."""
     last = edits[-1]
     earlier = _recent(edits, encode)[:-1]
-    begun = _HUNK + _marked("-", last.old[-_LINES_A_SIDE:]) + "+" + typed[-LONGEST_LINE:]
+    begun = HUNK + _marked("-", last.old[-_LINES_A_SIDE:]) + "+" + typed[-LONGEST_LINE:]
     return *map(_as_part, earlier), PromptPart("prefix", begun, last.source)
 
 
@@ -67,7 +66,7 @@ def changed_line(edits: Sequence[WholeEdit]) -> ChangedLine | None:
     # To go on at a line's end is to write new code.
     if len(last.old) != 1 or len(last.new) != 1 or last.new[0].lstrip().startswith(last.old[0].strip()):
         return None
-    parts = [PromptPart("edit", _HUNK + _marked(" ", [last.above]) + _marked("-", last.old) + "+", last.source)]
+    parts = [PromptPart("edit", HUNK + _marked(" ", [last.above]) + _marked("-", last.old) + "+", last.source)]
     parts[:0] = map(_as_part, _recent(without_undone(edits[:-1]), lambda _: []))
     while sum(len(part.text.encode()) for part in parts) > MOST_DIFF_BYTES:
         del parts[0]
@@ -91,7 +90,7 @@ def _recent(edits: Sequence[WholeEdit], encode: Encode) -> list[WholeEdit]:
 def _as_part(edit: WholeEdit) -> PromptPart:
     above = "" if edit.old else _marked(" ", [edit.above])
     below = "" if edit.old and edit.new else _marked(" ", [edit.below])
-    return PromptPart("edit", _HUNK + above + _marked("-", edit.old) + _marked("+", edit.new) + below, edit.source)
+    return PromptPart("edit", HUNK + above + _marked("-", edit.old) + _marked("+", edit.new) + below, edit.source)
 
 
 def _marked(mark: str, lines: Iterable[str]) -> str:

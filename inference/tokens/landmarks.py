@@ -1,10 +1,11 @@
 """The places in a prompt to which the next ones will return."""
 
+from smol_lsp.inference.query import HUNK
 from smol_lsp.inference.tokens.healing import heal
 from smol_lsp.inference.tokens.tokenizer import Tokenizer
 
 LANDMARKS = 4
-_HUNK = b"@@\n"
+_HUNK = HUNK.encode()
 
 
 def landmarks(prompt: tuple[int, ...], tokenizer: Tokenizer) -> list[int]:
