@@ -107,7 +107,7 @@ class _Decoder:
         """The normalised sum, and the sum."""
         graph = self._graph
         if update is None:
-            return self._norm(residual, gain, self._epsilon), residual
+            return graph.rms_norm(residual, self._constant(gain), self._epsilon), residual
         normed, _, _, total = graph.node(
             "SkipSimplifiedLayerNormalization",
             [update, residual, self._constant(gain)],
@@ -116,9 +116,6 @@ class _Decoder:
             domain=MICROSOFT,
         )
         return normed, total
-
-    def _norm(self, x: str, gain: Floats, epsilon: float) -> str:
-        return self._graph.op("SimplifiedLayerNormalization", x, self._constant(gain), epsilon=epsilon, axis=-1)
 
     def _recurrent(self, normed: str, packed: str, unit: DeltaNet) -> str:
         graph, dtype = self._graph, self._format.activations
@@ -159,8 +156,8 @@ class _Decoder:
         graph, shape = self._graph, self._shape
         heads = graph.op("Reshape", packed, graph.integers(0, 0, -1, shape.head_size))
         queries, keys, values = graph.split(heads, shape.heads, shape.kv_heads, shape.kv_heads, axis=2)
-        queries = self._norm(queries, query_gain, shape.norm_epsilon)
-        keys = self._norm(keys, key_gain, shape.norm_epsilon)
+        queries = graph.rms_norm(queries, self._constant(query_gain), shape.norm_epsilon)
+        keys = graph.rms_norm(keys, self._constant(key_gain), shape.norm_epsilon)
         return graph.op("Reshape", graph.op("Concat", queries, keys, values, axis=2), graph.integers(0, 0, -1))
 
     def _gated(self, gate_up: str) -> str:

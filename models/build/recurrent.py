@@ -118,7 +118,7 @@ def silu(x: Floats) -> Floats:
 
 def _norm_each_head(graph: GraphWriter, x: str, gain: Floats, epsilon: float) -> str:
     heads = graph.op("Reshape", x, graph.integers(0, 0, -1, len(gain)))
-    return graph.op("SimplifiedLayerNormalization", heads, graph.constant(gain), epsilon=epsilon, axis=-1)
+    return graph.rms_norm(heads, graph.constant(gain), epsilon)
 
 
 def _joined(graph: GraphWriter, heads: str) -> str:

@@ -79,6 +79,9 @@ class GraphWriter:
     def split(self, x: str, *sizes: int, axis: int = -1) -> list[str]:
         return self.node("Split", [x, self.integers(*sizes)], [self.name("part") for _ in sizes], axis=axis)
 
+    def rms_norm(self, x: str, gain: str, epsilon: float) -> str:
+        return self.op("SimplifiedLayerNormalization", x, gain, epsilon=epsilon, axis=-1)
+
     def silu(self, x: str) -> str:
         return self.op("QuickGelu", x, alpha=1.0, domain=MICROSOFT)
 
