@@ -15,7 +15,7 @@ from typing import TypeVar
 from smol_lsp.inference.edit_query import EditQuery
 from smol_lsp.inference.edits.prompt import changed_line
 from smol_lsp.inference.query import Query
-from smol_lsp.inference.text.languages import COMMIT_MESSAGE, language_named
+from smol_lsp.inference.text.languages import COMMIT_MESSAGE, language_named, stand_in_name
 from smol_lsp.models.errors import SmolError
 from smol_lsp.server import reasons
 from smol_lsp.server.documents import excerpts
@@ -169,7 +169,7 @@ class Workspace:
             own = self._own(path, settings)
             if own.refusal or secrets.holds_private_key(before + after):
                 return own.refusal or reasons.PRIVATE_KEY
-            query: Query | None = replace(plain, path=own.label)
+            query: Query | None = replace(plain, path=own.label or stand_in_name(document.language))
             if language_named(document.language) is COMMIT_MESSAGE:
                 query = with_changes_first(plain, lambda *asked: self._permissions.may_show_in_commit(path, *asked))
             elif own.may_share and own.is_in_a_folder and settings.disk_cache:

@@ -116,3 +116,9 @@ def language_of_file(name: str) -> str:
     _, dot, ending = name.lower().rpartition(".")
     language = _BY_SUFFIX.get(dot + ending)
     return language.id if language else ""
+
+
+def stand_in_name(language_id: str) -> str:
+    """For an untitled buffer. With no name, a model answers Go's `import ` in JavaScript."""
+    language = language_named(language_id)
+    return f"main{language.suffixes[0]}" if language.suffixes and not language.is_prose else ""

@@ -47,6 +47,22 @@ def test_only_a_barely_begun_file_is_named():
     assert "b.py" not in prompt_for(replace(query_at(FILLER[:400] + "‸"), path="b.py"))
 
 
+@pytest.mark.parametrize(
+    ("uri", "language", "name"),
+    [
+        ("untitled:Untitled-1", "go", "// main.go\n"),
+        ("untitled:Untitled-1", "sh", "# main.sh\n"),
+        ("untitled:tool.go", "go", "// tool.go\n"),
+        ("untitled:Untitled-1", "yaml", ""),
+        ("untitled:Untitled-1", "plaintext", ""),
+    ],
+)
+def test_an_untitled_buffer_shows_the_model_its_language(uri, language, name):
+    workspace = Workspace(Settings())
+    document = workspace.documents.open(uri, language, "")
+    assert prompt_for(workspace.query_now(Place(document, 0, 0))).rpartition("»")[2] == name
+
+
 @pytest.mark.parametrize("place", ["above", "below", "related"])
 def test_code_like_the_cursors_is_brought_in(place):
     alike = "socket = dial(address)\nsocket.handshake(version)\n"
