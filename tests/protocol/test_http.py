@@ -171,7 +171,7 @@ def test_as_minuet_continue_and_marimo_ask(front, model):
     with ThreadPoolExecutor(3) as pool:
         replies = list(pool.map(lambda _: front.http.post("/v1/completions", json=body).text, range(3)))
     assert all('"text":"price * count"' in each and each.endswith("data: [DONE]\n\n") for each in replies)
-    assert model.prompt_text.endswith("»total = ")
+    assert model.prompt_text.endswith("»# main.py\ntotal = ")
     assert (
         '"delta":{"role":"assistant","content":"price * count"}' in front.http.post("/fim/completions", json=body).text
     )
