@@ -6,7 +6,15 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from smol_lsp.models.bundle import GRAPH_FILE, GREEDY_GRAPH_FILE, MANIFEST_FILE, TOKENIZER_FILE, Shape, checksum_of
+from smol_lsp.models.bundle import (
+    FORMAT_VERSION,
+    GRAPH_FILE,
+    GREEDY_GRAPH_FILE,
+    MANIFEST_FILE,
+    TOKENIZER_FILE,
+    Shape,
+    checksum_of,
+)
 from smol_lsp.models.errors import SmolError
 from smol_lsp.models.home import cache_folder, remove_folder
 
@@ -23,19 +31,22 @@ def remove_old_caches() -> None:
 def upgraded_manifest(folder: Path, manifest: dict[str, Any]) -> dict[str, Any]:
     """Format 1 named no layout at first, and its greedy graph did not list the likeliest tokens.
 
-    It also took Gemma's tokens for HTML tags for control tokens. Only a GPU's bundle or Gemma's is written to, and
-    neither needs a download. Each step can be made again after a kill. Format 3 only allows more than format 2.
+    It also took Gemma's tokens for HTML tags for control tokens. Format 3 only allows more than format 2, and a hybrid
+    may have no greedy graph in it. Only a GPU's bundle or Gemma's is written to, and neither needs a download. Each
+    step can be made again after a kill.
     """
-    if manifest["format"] != 1:
+    if manifest["format"] > FORMAT_VERSION:
         return manifest
-    manifest = {"layout": 1, **manifest, "format": 3}
-    shape = Shape(**manifest["shape"])
-    is_for_a_gpu, hides_tags = shape.activations == "float16", "<table>" in manifest["markup"]["control_tokens"]
-    if not (is_for_a_gpu or hides_tags):
+    if is_first := manifest["format"] == 1:
+        manifest = {"layout": 1, **manifest, "format": 3}
+    is_for_a_gpu = manifest["shape"]["activations"] == "float16"
+    needs_graph = is_for_a_gpu and (is_first or GREEDY_GRAPH_FILE not in manifest["sizes"])
+    hides_tags = is_first and "<table>" in manifest["markup"]["control_tokens"]
+    if not (needs_graph or hides_tags):
         return manifest
     with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
         staged = Path(scratch)
-        if is_for_a_gpu:
+        if needs_graph:
             _write_greedy_graph(folder, manifest, staged)
         if hides_tags:
             _write_tokenizer(folder, manifest, staged)

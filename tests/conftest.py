@@ -5,7 +5,9 @@ import shutil
 import subprocess
 import tempfile
 import zlib
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import platformdirs
 import pytest
@@ -14,6 +16,9 @@ from hypothesis import HealthCheck, settings
 import smol_lsp.models  # It turns the libraries' telemetry off before any test imports them.
 from smol_lsp.inference.completion import engine
 from smol_lsp.inference.loading import loader
+from smol_lsp.inference.runtime import cuda_session
+from smol_lsp.inference.runtime.device import CPU
+from smol_lsp.models.build.writer import GraphWriter
 from smol_lsp.models.bundle import MANIFEST_FILE
 from smol_lsp.server.daemon import control
 from smol_lsp.server.keystroke import completer
@@ -107,6 +112,16 @@ def tiny_model(tmp_path_factory):
 def tiny_hybrid(tmp_path_factory):
     """Likewise, with recurrent layers."""
     return str(write_family_checkpoint(tmp_path_factory.mktemp("checkpoint") / "hybrid", **HYBRID_CONFIG))
+
+
+@pytest.fixture
+def like_cuda(monkeypatch):
+    """A device with CUDA's padding, fixed bindings and greedy summary, on the CPU's kernels."""
+    monkeypatch.setattr(GraphWriter, "fuse", lambda *arguments: None)
+    from_numpy = cuda_session.OrtValue.ortvalue_from_numpy
+    on_host = SimpleNamespace(ortvalue_from_numpy=lambda array, *_: from_numpy(array.copy()))
+    monkeypatch.setattr(cuda_session, "OrtValue", on_host)
+    return replace(CPU, captures_graphs=True)
 
 
 @pytest.fixture

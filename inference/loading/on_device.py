@@ -12,7 +12,6 @@ from smol_lsp.inference.loading.maintenance import discard_if_damaged
 from smol_lsp.inference.model.local import LocalModel
 from smol_lsp.inference.query import MOST_ANSWER_TOKENS, ModelConfig
 from smol_lsp.inference.runtime import export_session, providers
-from smol_lsp.inference.runtime.cuda_session import CudaSession
 from smol_lsp.inference.runtime.device import Device, MakeRoom, Refusal
 from smol_lsp.inference.runtime.hybrid_cache import HybridCache
 from smol_lsp.inference.runtime.hybrid_session import HybridSession
@@ -94,7 +93,7 @@ def _open(bundle: Bundle, device: Device, config: ModelConfig, report: Report) -
     default_context = (device.is_host and config.budgets.context_tokens) or _default_context(speed)
     context = min(config.context_tokens or default_context, room)
     # Each buffer needs its own captured graphs, so on CUDA a window gets only one.
-    captures = isinstance(session, CudaSession)
+    captures = device.captures_graphs and not export
     affordable = _SLOT_BUDGET_BYTES // shape.cache_bytes(context, LANDMARKS)
     slots = 1 if captures else min(max(affordable, 2), _MOST_SLOTS)
     capacity = context + MOST_ANSWER_TOKENS + spare_rows(session)

@@ -32,16 +32,20 @@ _MOST_ROWS = 8
 # Attention reads the cache in tiles, and is a little faster when the last one is whole.
 _CAPACITY_STEP = 256
 # While one model's graph is being captured, another thread's call to CUDA would spoil it.
-ONE_AT_A_TIME = threading.Lock()
+ONE_AT_A_TIME = threading.RLock()
 
 
 @dataclass(frozen=True)
-class _Pass:
+class Pass:
     """A binding whose inputs and outputs keep their addresses, as a captured graph needs."""
 
     binding: onnxruntime.IOBinding
     options: onnxruntime.RunOptions
     values: dict[str, OrtValue]
+
+
+def on_device(array: NDArray[Any]) -> OrtValue:
+    return OrtValue.ortvalue_from_numpy(array, "cuda")
 
 
 class CudaSession:
@@ -52,7 +56,7 @@ class CudaSession:
         self._session, self._shape = session, shape
         self._groups = next(output.shape[1] for output in session.get_outputs() if output.name == "summary")
         # For each buffer, by length.
-        self._passes: dict[Buffer, dict[int, _Pass]] = {}
+        self._passes: dict[Buffer, dict[int, Pass]] = {}
         self._graphs_captured = 0
 
     def allocate(self, capacity: int) -> Buffer:
@@ -60,7 +64,7 @@ class CudaSession:
         capacity = min(-(-capacity // _CAPACITY_STEP) * _CAPACITY_STEP, shape.positions)
         zeros = np.zeros((1, shape.kv_heads, capacity, shape.head_size), shape.activations)
         with ONE_AT_A_TIME:
-            return Buffer(capacity, [OrtValue.ortvalue_from_numpy(zeros, "cuda") for _ in range(2 * shape.layers)])
+            return Buffer(capacity, [on_device(zeros) for _ in range(2 * shape.layers)])
 
     def run(
         self, buffer: Buffer, past: int, ids: Sequence[int], rows: int, logits: bool, interrupt: CancelFlag | None
@@ -69,8 +73,7 @@ class CudaSession:
             return self._run(buffer, past, ids, rows, logits)
 
     def _run(self, buffer: Buffer, past: int, ids: Sequence[int], rows: int, logits: bool) -> list[Prediction]:
-        if buffer not in self._passes:
-            self._capture(buffer)
+        self._capture_once(buffer)
         while len(ids) > _LENGTHS[-1]:
             count = min(_LENGTHS[-1], len(ids) - _MOST_ROWS)
             self._replay(buffer, past, ids[:count], 1)
@@ -88,6 +91,7 @@ class CudaSession:
         step.values["ids"].update_inplace(np.array([[*ids, *[ids[-1]] * (length - count)]], np.int32))
         step.values["seqlens_k"].update_inplace(np.array([past + length - 1], np.int32))
         if length > 1:
+            # The last is always the last real token, which tells a recurrent layer where the padding starts.
             wanted = np.arange(count - rows, count - rows + _MOST_ROWS, dtype=np.int32)
             step.values["rows"].update_inplace(np.minimum(wanted, count - 1))
         self._session.run_with_iobinding(step.binding, step.options)
@@ -102,13 +106,15 @@ class CudaSession:
         count = max(np.count_nonzero(probabilities >= LEAST_LISTED), 1)
         return Prediction(tokens[:count].astype(np.intp), probabilities[:count], logits)
 
-    def _capture(self, buffer: Buffer) -> None:
+    def _capture_once(self, buffer: Buffer) -> None:
         """Every length at once, so that no request pays for a first use. Only a new buffer may be overwritten."""
+        if buffer in self._passes:
+            return
         self._passes[buffer] = {length: self._bind(buffer, length) for length in _LENGTHS if length <= buffer.capacity}
         for length in self._passes[buffer]:
             self._replay(buffer, 0, [0] * length, 1)
 
-    def _bind(self, buffer: Buffer, length: int) -> _Pass:
+    def _bind(self, buffer: Buffer, length: int) -> Pass:
         shape, rows = self._shape, min(length, _MOST_ROWS)
         binding, options = self._session.io_binding(), onnxruntime.RunOptions()
         self._graphs_captured += 1
@@ -120,7 +126,7 @@ class CudaSession:
         binding.bind_ortvalue_input("total_sequence_length", total)
         values = {"total_sequence_length": total}
         for name, size in {"ids": (1, length), "rows": (rows,), "seqlens_k": (1,)}.items():
-            values[name] = OrtValue.ortvalue_from_numpy(np.zeros(size, np.int32), "cuda")
+            values[name] = on_device(np.zeros(size, np.int32))
             binding.bind_ortvalue_input(name, values[name])
         outputs = {
             "logits": np.empty((1, rows, shape.vocabulary), shape.activations),
@@ -129,6 +135,6 @@ class CudaSession:
             "likeliest": np.empty((rows, 2, MOST_LISTED), np.float32),
         }
         for name, like in outputs.items():
-            values[name] = OrtValue.ortvalue_from_numpy(like, "cuda")
+            values[name] = on_device(like)
             binding.bind_ortvalue_output(name, values[name])
-        return _Pass(binding, options, values)
+        return Pass(binding, options, values)

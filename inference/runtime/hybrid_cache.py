@@ -55,8 +55,8 @@ class HybridCache(KvCache):
         self, slot: Slot, tokens: Tokens, start: int, rows: int, logits: bool, interrupt: CancelFlag | None
     ) -> list[Prediction]:
         session = self._session
-        # A replay writes the rows that are there, so those after it stay valid.
-        if slot.tokens[: len(tokens)] != tokens:
+        # A replay writes the rows that are there, so those after it stay valid, unless padding overwrites them.
+        if session.padding or slot.tokens[: len(tokens)] != tokens:
             slot.tokens = tokens[:start]
         before, after = self.checkpoints[tokens[:start]] if start else session.empty, session.take()
         try:

@@ -1,21 +1,25 @@
 """A session for a model whose recurrent layers carry a state from pass to pass."""
 
-from collections.abc import Sequence
-from contextlib import nullcontext
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 import onnxruntime
 from onnxruntime import OrtValue
 
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.runtime.cuda_session import ONE_AT_A_TIME
-from smol_lsp.inference.runtime.device import CUDA, Device
+from smol_lsp.inference.runtime.cuda_session import ONE_AT_A_TIME, CudaSession, Pass, on_device
+from smol_lsp.inference.runtime.device import Device
 from smol_lsp.inference.runtime.session import Buffer, PlainSession, Prediction, mapped_zeros
-from smol_lsp.models.bundle import Bundle
+from smol_lsp.models.bundle import Bundle, Shape
 from smol_lsp.models.errors import SmolError
 
 _RECURRENCE = "LinearAttention"
+# CUDA's kernels read several floats at once, from an address that is a multiple of their size.
+_ALIGNED_FLOATS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,31 +27,29 @@ class State:
     tensors: list[OrtValue]
 
 
-class HybridSession(PlainSession):
-    """A pass reads one state and writes another, so keeping a checkpoint costs no copy."""
+class HybridSession:
+    """A pass reads one state and leaves another, which may be kept as a checkpoint."""
 
     def __init__(self, session: onnxruntime.InferenceSession, bundle: Bundle, device: Device) -> None:
-        super().__init__(session, bundle, device)
         for part in session.get_provider_graph_assignment_info():
             if part.ep_name != device.provider and any(node.op_type == _RECURRENCE for node in part.get_nodes()):
                 raise SmolError(f"ONNX Runtime has no {_RECURRENCE} here, which this model's recurrent layers need.")
-        self._turn = ONE_AT_A_TIME if device is CUDA else nullcontext()
-        # Before the first token. ONNX Runtime copies it to a GPU by itself.
-        self.empty = self._on_host()
+        self._session = (
+            _CapturedSession(session, bundle.shape)
+            if device.captures_graphs
+            else _RebindingSession(session, bundle, device)
+        )
+        self.padding, self.most_rows = self._session.padding, self._session.most_rows
+        # Before the first token.
+        self.empty = self._session.zero_state()
         # States that nothing needs any more, for any of this session's caches to write again.
         self.spare: list[State] = []
 
     def allocate(self, capacity: int) -> Buffer:
-        with self._turn:
-            return super().allocate(capacity)
+        return self._session.allocate(capacity)
 
     def take(self) -> State:
-        if self.spare:
-            return self.spare.pop()
-        if self._device.is_host:
-            return self._on_host()
-        with self._turn:
-            return State([self._on_device(shape, np.float32) for shape in self._shape.states])
+        return self.spare.pop() if self.spare else self._session.new_state()
 
     def run(
         self, buffer: Buffer, past: int, ids: Sequence[int], rows: int, logits: bool, interrupt: CancelFlag | None
@@ -68,11 +70,60 @@ class HybridSession(PlainSession):
         logits: bool,
         interrupt: CancelFlag | None,
     ) -> list[Prediction]:
-        with self._turn:
-            for number, (source, target) in enumerate(zip(before.tensors, after.tensors, strict=True)):
-                self._binding.bind_ortvalue_input(f"past_state.{number}", source)
-                self._binding.bind_ortvalue_output(f"state.{number}", target)
-            return super().run(buffer, past, ids, rows, logits, interrupt)
+        with self._session.carrying(before, after, buffer):
+            return self._session.run(buffer, past, ids, rows, logits, interrupt)
 
-    def _on_host(self) -> State:
+
+class _RebindingSession(PlainSession):
+    """Each pass is bound to its two states, so a checkpoint costs no copy."""
+
+    def zero_state(self) -> State:
+        """ONNX Runtime copies it to a GPU by itself."""
         return State([OrtValue.ortvalue_from_numpy(mapped_zeros(shape, np.float32)) for shape in self._shape.states])
+
+    def new_state(self) -> State:
+        if self._device.is_host:
+            return self.zero_state()
+        return State([self._on_device(shape, np.float32) for shape in self._shape.states])
+
+    @contextmanager
+    def carrying(self, before: State, after: State, buffer: Buffer) -> Iterator[None]:
+        for number, (source, target) in enumerate(zip(before.tensors, after.tensors, strict=True)):
+            self._binding.bind_ortvalue_input(f"past_state.{number}", source)
+            self._binding.bind_ortvalue_output(f"state.{number}", target)
+        yield
+
+
+class _CapturedSession(CudaSession):
+    """A captured graph updates one state in place. Each state is a single tensor, so that one copy moves it."""
+
+    def __init__(self, session: onnxruntime.InferenceSession, shape: Shape) -> None:
+        super().__init__(session, shape)
+        sizes = (math.ceil(math.prod(each) / _ALIGNED_FLOATS) * _ALIGNED_FLOATS for each in shape.states)
+        *self._offsets, self._floats = accumulate(sizes, initial=0)
+        (self._current,) = self.new_state().tensors
+
+    def new_state(self) -> State:
+        with ONE_AT_A_TIME:
+            return State([on_device(np.zeros(self._floats, np.float32))])
+
+    zero_state = new_state
+
+    @contextmanager
+    def carrying(self, before: State, after: State, buffer: Buffer) -> Iterator[None]:
+        with ONE_AT_A_TIME:
+            # Capturing runs passes of its own, which would move the state on.
+            self._capture_once(buffer)
+            self._current.update_inplace(before.tensors[0])
+            yield
+            after.tensors[0].update_inplace(self._current)
+
+    def _bind(self, buffer: Buffer, length: int) -> Pass:
+        step, device = super()._bind(buffer, length), self._current.device_name()
+        step.values["places"] = on_device(np.arange(length, dtype=np.int32)[None, :, None])
+        step.binding.bind_ortvalue_input("places", step.values["places"])
+        for number, (shape, offset) in enumerate(zip(self._shape.states, self._offsets, strict=True)):
+            part = device, 0, np.float32, shape, self._current.data_ptr() + offset * np.float32().itemsize
+            step.binding.bind_input(f"past_state.{number}", *part)
+            step.binding.bind_output(f"state.{number}", *part)
+        return step

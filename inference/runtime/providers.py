@@ -51,12 +51,10 @@ def open_session(bundle: Bundle, device: Device, threads: int | None, may_spin: 
         os.environ.setdefault(name, value)
     options = session_options(threads if device.is_host else 1, may_spin)
     providers: list[object] | None = [device.provider]
-    # A captured graph has fixed addresses and padded lengths, and a recurrent state can take neither.
     is_hybrid = bool(bundle.shape.states)
-    captures = device.captures_graphs and not is_hybrid
     options.add_session_config_entry("session.record_ep_graph_assignment_info", str(int(is_hybrid)))
     if device is CUDA:
-        providers = [(device.provider, {"enable_cuda_graph": str(int(captures))})]
+        providers = [(device.provider, {"enable_cuda_graph": "1"})]
     elif device is WEBGPU:
         # A plug-in is chosen through the options.
         options.add_provider_for_devices([webgpu_adapter()], {})
@@ -64,13 +62,13 @@ def open_session(bundle: Bundle, device: Device, threads: int | None, may_spin: 
     else:
         # Plans for each input length would each keep memory.
         options.enable_mem_pattern = False
-    graph = bundle.folder / (GREEDY_GRAPH_FILE if captures else GRAPH_FILE)
+    graph = bundle.folder / (GREEDY_GRAPH_FILE if device.captures_graphs else GRAPH_FILE)
     with ONE_AT_A_TIME if device is CUDA else nullcontext():
         session = onnxruntime.InferenceSession(graph, options, providers=providers, enable_fallback=False)
     check_provider(session, device)
-    if captures:
-        return CudaSession(session, bundle.shape)
-    return (HybridSession if is_hybrid else PlainSession)(session, bundle, device)
+    if is_hybrid:
+        return HybridSession(session, bundle, device)
+    return CudaSession(session, bundle.shape) if device.captures_graphs else PlainSession(session, bundle, device)
 
 
 def session_options(threads: int | None, may_spin: bool = True) -> onnxruntime.SessionOptions:

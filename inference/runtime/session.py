@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from smol_lsp.inference.cancel import CancelFlag
 from smol_lsp.inference.ranking.ranker import sharpened
-from smol_lsp.inference.runtime.device import CUDA, Device
+from smol_lsp.inference.runtime.device import Device
 from smol_lsp.models.bundle import EMBEDDING_FILE, HEAD_FILE, MOST_LISTED, Bundle
 from smol_lsp.models.errors import SmolError
 from smol_lsp.models.token_rows import TokenRows
@@ -128,7 +128,7 @@ def run_options(interrupt: CancelFlag | None) -> Iterator[onnxruntime.RunOptions
 
 
 class PlainSession:
-    """Binds each pass afresh and reads all of its logits: the CPU, WebGPU, and a hybrid model on CUDA."""
+    """Binds each pass afresh and reads all of its logits: the CPU and WebGPU."""
 
     padding = 0
     most_rows = MOST_HOST_ROWS
@@ -192,9 +192,6 @@ class PlainSession:
         return [read_logits(row) for row in outputs["logits"][0, computed - rows :]]
 
     def _on_device(self, shape: Sequence[int], dtype: DTypeLike) -> onnxruntime.OrtValue:
-        if self._device is CUDA:
-            # Its attention reads whole tiles, in which a NaN past the valid rows would spread.
-            return onnxruntime.OrtValue.ortvalue_from_numpy(np.zeros(shape, dtype), CUDA.name)
         return self._session.create_ortvalue_from_shape_and_type(shape, np.dtype(dtype).type, self._device.name)
 
 

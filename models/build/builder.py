@@ -72,7 +72,7 @@ def build(checkpoint: Checkpoint, model: str, precision: str, folder: Path, repo
             write_rows(folder / HEAD_FILE, *quantize_blocks(weights.head(), BLOCK)[:2])
     # Every device is checked against these float32 logits, for the first block of the vocabulary.
     np.savez(folder / PROBE_FILE, ids=prompts.probe(), logits=next(weights.head()) @ probe.last_hidden())
-    if not format.prepacked and not shape.states:
+    if not format.prepacked:
         write_greedy_graph(folder / GRAPH_FILE, shape, folder / GREEDY_GRAPH_FILE)
     seal(folder, model, precision, shape, markup)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
+from smol_lsp.models.build.recurrent import skip_padding
 from smol_lsp.models.build.writer import GraphWriter
 from smol_lsp.models.bundle import MOST_LISTED, Shape
 
@@ -23,6 +24,8 @@ def write_greedy_graph(plain: Path, shape: Shape, target: Path) -> None:
     graph = GraphWriter(start=onnx.load(plain, load_external_data=False).graph)
     # CUDA has one kernel for the whole gate.
     graph.fuse(("Split", "QuickGelu", "Mul"), "SwiGLU")
+    if shape.states:
+        skip_padding(graph, kept=shape.states[0][1])
     first = graph.output("first_logits", shape.activations, [1, shape.vocabulary])
     graph.node("Gather", ["logits", graph.constant(np.array(0, np.int64))], [first], axis=1)
 

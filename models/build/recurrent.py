@@ -7,8 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from onnx.helper import make_node
 
-from smol_lsp.models.build.writer import MICROSOFT, GraphWriter
+from smol_lsp.models.build.writer import MICROSOFT, GraphWriter, element_type
 from smol_lsp.models.delta_net import DeltaNetShape
 from smol_lsp.models.sources.checkpoint import Floats
 
@@ -105,6 +106,23 @@ class DeltaNet:
         shape = self.shape
         heads = [head * shape.key_heads // shape.value_heads for head in range(shape.value_heads)]
         return heads, [shape.key_heads + head for head in heads]
+
+
+def skip_padding(graph: GraphWriter, kept: int) -> None:
+    """Changes a written graph, so that a padded pass leaves the states of its last real token.
+
+    The new input `places` counts the pass's tokens. A convolution carries its last `kept` inputs.
+    """
+    last = graph.op("Gather", "rows", graph.integers(-1))
+    is_real = graph.op("LessOrEqual", graph.input("places", np.int32, [1, "tokens", 1]), last)
+    mask = graph.op("Cast", is_real, to=element_type(np.float32))
+    for node in graph.nodes("LinearAttention"):
+        # With both rates at zero, a token neither forgets nor writes.
+        node.input[4:] = [graph.op("Mul", rate, mask) for rate in node.input[4:]]
+    recent = graph.op("Add", last, graph.constant(np.arange(1, kept + 1, dtype=np.int32)))
+    for node in graph.nodes("Slice"):
+        if node.output[0].startswith("state."):
+            node.CopyFrom(make_node("Gather", [node.input[0], recent], node.output, node.name, axis=1))
 
 
 def sigmoid(x: Floats) -> Floats:

@@ -85,6 +85,9 @@ class GraphWriter:
     def silu(self, x: str) -> str:
         return self.op("QuickGelu", x, alpha=1.0, domain=MICROSOFT)
 
+    def nodes(self, kind: str) -> list[onnx.NodeProto]:
+        return [node for node in self._graph.node if node.op_type == kind]
+
     def fuse(self, kinds: Sequence[str], fused: str) -> None:
         """Puts one operator in place of each run of these, from its first input to its last output."""
         nodes, index = list(self._graph.node), 0

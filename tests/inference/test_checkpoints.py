@@ -107,7 +107,7 @@ def test_a_dense_model_has_none_of_this(tiny_model):
     assert type(load(ModelConfig(tiny_model, "cpu")).model.kv) is KvCache
 
 
-def test_a_device_without_the_recurrent_operator_is_passed_over(tiny_hybrid, monkeypatch):
+def test_a_device_without_the_recurrent_operator_is_passed_over(tiny_hybrid, like_cuda, monkeypatch):
     """ONNX Runtime would run that one on the CPU, and copy the state there and back in every layer."""
     real = onnxruntime.InferenceSession
     monkeypatch.setattr(providers, "require", lambda device: None)

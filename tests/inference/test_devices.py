@@ -1,6 +1,5 @@
 """What can be checked of the GPU paths without a GPU."""
 
-from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,7 +9,7 @@ import pytest
 from smol_lsp.inference.loading.device_plan import check_device
 from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.query import ModelConfig
-from smol_lsp.inference.runtime import cuda_session, providers
+from smol_lsp.inference.runtime import providers
 from smol_lsp.inference.runtime.device import CPU, WEBGPU
 from smol_lsp.inference.runtime.session import NonFiniteError
 from smol_lsp.models.build.writer import GraphWriter
@@ -19,16 +18,9 @@ from smol_lsp.models.store import ensure_bundle
 
 
 @pytest.fixture
-def sessions(tiny_model, monkeypatch):
-    """CUDA's padding, fixed bindings and greedy summary on the CPU's kernels, and the plain session."""
-    monkeypatch.setattr(GraphWriter, "fuse", lambda *arguments: None)
-    on_host = SimpleNamespace(
-        ortvalue_from_numpy=lambda array, *_: onnxruntime.OrtValue.ortvalue_from_numpy(array.copy())
-    )
-    monkeypatch.setattr(cuda_session, "OrtValue", on_host)
+def sessions(tiny_model, like_cuda):
     bundle = ensure_bundle(tiny_model, "float32")
-    on_host_kernels = replace(CPU, captures_graphs=True)
-    both = [providers.open_session(bundle, device, None) for device in (on_host_kernels, CPU)]
+    both = [providers.open_session(bundle, device, None) for device in (like_cuda, CPU)]
     return [(session, session.allocate(1700)) for session in both]
 
 

@@ -77,6 +77,17 @@ def test_a_gpus_bundle_gets_todays_graph_without_a_build(tiny_model, monkeypatch
     assert "likeliest" in [output.name for output in session.get_outputs()]
 
 
+def test_a_hybrids_bundle_without_a_greedy_graph_gets_one(tiny_hybrid, monkeypatch):
+    bundle = store.ensure_bundle(tiny_hybrid, "float16")
+    built, manifest = files_of(bundle), json.loads((bundle.folder / "manifest.json").read_text())
+    del manifest["sizes"]["greedy.onnx"], manifest["checksums"]["greedy.onnx"]
+    (bundle.folder / "manifest.json").write_text(json.dumps(manifest))
+    (bundle.folder / "greedy.onnx").unlink()
+    monkeypatch.setattr(store, "_make", None)
+    assert store.ensure_bundle(tiny_hybrid, "float16") == bundle
+    assert files_of(bundle)["greedy.onnx"] == built["greedy.onnx"]
+
+
 def test_a_damaged_graph_is_built_again_and_not_vouched_for(tiny_model):
     bundle = store.ensure_bundle(tiny_model, "float16")
     built = files_of(bundle)

@@ -20,7 +20,6 @@ from smol_lsp.inference.runtime import providers
 from smol_lsp.inference.runtime.device import DEVICES
 from smol_lsp.models.store import ensure_bundle
 
-ROWS = 48
 CHUNKS = {"whole": [2000], "in chunks": [1, 64, 7, 300, 2]}
 
 
@@ -33,7 +32,10 @@ def check(model, device, ids, expected):
     for precision in device.precisions:
         session = providers.open_session(ensure_bundle(model, precision), device, None)
         for name, chunks in CHUNKS.items():
-            places, found = chunked_logits(session, ids, chunks, ROWS)
+            logits = {}
+            for rows in range(1 if device.captures_graphs else session.most_rows, session.most_rows + 1):
+                logits |= chunked_logits(session, ids, chunks, rows)
+            places, found = list(logits), np.array(list(logits.values()), np.float32)
             theirs, ours = log_softmax(expected[places]), log_softmax(found)
             print(
                 f"  {precision}, {name}: largest difference {np.abs(found - expected[places]).max():.2g}, "

@@ -22,16 +22,19 @@ def session_logits(session, ids, rows):
 
 
 def chunked_logits(session, ids, chunks, rows):
-    """Passes of these lengths, over and over. Gives the places of each one's last `rows`, and their logits."""
-    buffer, past, places, logits = session.allocate(len(ids)), 0, [], []
+    """Passes of these lengths, over and over. Gives the logits of each one's last `rows`, by place.
+
+    CUDA gives only the first of those.
+    """
+    buffer, past, logits = session.allocate(len(ids) + session.padding), 0, {}
     lengths = cycle(chunks)
     while past < len(ids):
         end = min(past + next(lengths), len(ids))
         wanted = range(max(end - rows, past), end)
-        places += wanted
-        logits += exact_logits(session.run(buffer, past, ids[past:end], len(wanted), True, None))
+        found = exact_logits(session.run(buffer, past, ids[past:end], len(wanted), True, None))
+        logits |= {place: row for place, row in zip(wanted, found, strict=True) if row is not None}
         past = end
-    return places, np.array(logits, np.float32)
+    return logits
 
 
 def bundle_logits(bundle, ids, rows):

@@ -37,11 +37,14 @@ def test_each_family_matches_transformers(family, tmp_path):
 
 
 @pytest.mark.parametrize("chunks", [[2000], [1, 64, 7, 300, 2]], ids=["whole", "in chunks"])
-def test_a_hybrid_matches_transformers_at_2000_tokens(chunks, tmp_path):
-    folder = put_beside_a_vision_tower(write_family_checkpoint(tmp_path / "model", **cases.FAMILIES["qwen3.5"]))
-    session = open_session(ensure_bundle(str(folder), "float32"), CPU, None)
-    _, logits = chunked_logits(session, cases.LONG_IDS, chunks, cases.TINY_ROWS)
-    np.testing.assert_allclose(logits[-cases.TINY_ROWS :], recorded("qwen3.5-long"), atol=5e-4)
+@pytest.mark.parametrize("is_padded", [False, True], ids=["plain", "padded"])
+def test_a_hybrid_matches_transformers_at_2000_tokens(chunks, is_padded, like_cuda, tmp_path):
+    config = cases.FAMILIES["qwen3.5"] | {"max_position_embeddings": 4096}
+    folder = put_beside_a_vision_tower(write_family_checkpoint(tmp_path / "model", **config))
+    session = open_session(ensure_bundle(str(folder), "float32"), like_cuda if is_padded else CPU, None)
+    for rows in range(1, cases.TINY_ROWS + 1):
+        found = chunked_logits(session, cases.LONG_IDS, chunks, rows)[len(cases.LONG_IDS) - rows]
+        np.testing.assert_allclose(found, recorded("qwen3.5-long")[-rows], atol=5e-4)
 
 
 @pytest.mark.parametrize("family", ["llama-biases", "qwen3-yarn", "qwen3.5", "granite-4"])
