@@ -17,7 +17,7 @@ from smol_lsp.inference.runtime.session import Buffer, PlainSession, Prediction,
 from smol_lsp.models.bundle import Bundle, Shape
 from smol_lsp.models.errors import SmolError
 
-_RECURRENCE = "LinearAttention"
+_RECURRENCES = {"LinearAttention", "GatedDeltaNet"}
 # CUDA's kernels read several floats at once, from an address that is a multiple of their size.
 _ALIGNED_FLOATS = 64
 
@@ -32,8 +32,9 @@ class HybridSession:
 
     def __init__(self, session: onnxruntime.InferenceSession, bundle: Bundle, device: Device) -> None:
         for part in session.get_provider_graph_assignment_info():
-            if part.ep_name != device.provider and any(node.op_type == _RECURRENCE for node in part.get_nodes()):
-                raise SmolError(f"ONNX Runtime has no {_RECURRENCE} here, which this model's recurrent layers need.")
+            kinds = _RECURRENCES & {node.op_type for node in part.get_nodes()}
+            if kinds and part.ep_name != device.provider:
+                raise SmolError(f"ONNX Runtime has no {min(kinds)} here, which this model's recurrent layers need.")
         self._session = (
             _CapturedSession(session, bundle.shape)
             if device.captures_graphs
@@ -122,7 +123,9 @@ class _CapturedSession(CudaSession):
         step, device = super()._bind(buffer, length), self._current.device_name()
         step.values["places"] = on_device(np.arange(length, dtype=np.int32)[None, :, None])
         step.binding.bind_ortvalue_input("places", step.values["places"])
-        for number, (shape, offset) in enumerate(zip(self._shape.states, self._offsets, strict=True)):
+        shapes = {each.name: each.shape for each in self._session.get_outputs()}
+        for number, offset in enumerate(self._offsets):
+            shape = shapes[f"state.{number}"]
             part = device, 0, np.float32, shape, self._current.data_ptr() + offset * np.float32().itemsize
             step.binding.bind_input(f"past_state.{number}", *part)
             step.binding.bind_output(f"state.{number}", *part)

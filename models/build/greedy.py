@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from smol_lsp.models.build.recurrent import skip_padding
+from smol_lsp.models.build.recurrent import adapt_to_cuda
 from smol_lsp.models.build.writer import GraphWriter
 from smol_lsp.models.bundle import MOST_LISTED, Shape
 
@@ -25,7 +25,7 @@ def write_greedy_graph(plain: Path, shape: Shape, target: Path) -> None:
     # CUDA has one kernel for the whole gate.
     graph.fuse(("Split", "QuickGelu", "Mul"), "SwiGLU")
     if shape.states:
-        skip_padding(graph, kept=shape.states[0][1])
+        adapt_to_cuda(graph, shape)
     first = graph.output("first_logits", shape.activations, [1, shape.vocabulary])
     graph.node("Gather", ["logits", graph.constant(np.array(0, np.int64))], [first], axis=1)
 

@@ -1,6 +1,6 @@
 """A recurrent layer, between its two large products: its weights, its NumPy pass and its part of the graph.
 
-It works in float32 in every precision, as an error in the state stays for all later tokens.
+Its state and rates are float32 in every precision, as an error in them stays for all later tokens.
 """
 
 from collections.abc import Callable
@@ -10,6 +10,7 @@ import numpy as np
 from onnx.helper import make_node
 
 from smol_lsp.models.build.writer import MICROSOFT, GraphWriter, element_type
+from smol_lsp.models.bundle import Shape
 from smol_lsp.models.delta_net import DeltaNetShape
 from smol_lsp.models.sources.checkpoint import Floats
 
@@ -108,17 +109,27 @@ class DeltaNet:
         return heads, [shape.key_heads + head for head in heads]
 
 
-def skip_padding(graph: GraphWriter, kept: int) -> None:
+def adapt_to_cuda(graph: GraphWriter, shape: Shape) -> None:
     """Changes a written graph, so that a padded pass leaves the states of its last real token.
 
-    The new input `places` counts the pass's tokens. A convolution carries its last `kept` inputs.
+    The new input `places` counts the pass's tokens. On CUDA, `GatedDeltaNet` makes a prefill three times as fast.
     """
+    (_, kept, _), (_, heads, key_size, value_size), *_ = shape.states
     last = graph.op("Gather", "rows", graph.integers(-1))
     is_real = graph.op("LessOrEqual", graph.input("places", np.int32, [1, "tokens", 1]), last)
     mask = graph.op("Cast", is_real, to=element_type(np.float32))
     for node in graph.nodes("LinearAttention"):
+        (*joined, before, decay, strength), (result, after) = node.input, node.output
+        apart = (graph.op("Reshape", each, graph.integers(0, 0, heads, -1)) for each in joined)
+        vectors = [graph.op("Cast", each, to=element_type(shape.activations)) for each in apart]
         # With both rates at zero, a token neither forgets nor writes.
-        node.input[4:] = [graph.op("Mul", rate, mask) for rate in node.input[4:]]
+        rates = [graph.op("Mul", rate, mask) for rate in (decay, strength)]
+        read, _ = graph.node(
+            "GatedDeltaNet", [*vectors, "", *rates, before], [graph.name("read"), after], domain=MICROSOFT
+        )
+        node.CopyFrom(make_node("Cast", [_joined(graph, read)], [result], node.name, to=element_type(np.float32)))
+        # It keeps each head's memory transposed.
+        graph.redeclare((before, after), np.float32, (1, heads, value_size, key_size))
     recent = graph.op("Add", last, graph.constant(np.arange(1, kept + 1, dtype=np.int32)))
     for node in graph.nodes("Slice"):
         if node.output[0].startswith("state."):

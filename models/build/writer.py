@@ -37,6 +37,11 @@ class GraphWriter:
         self._graph.output.append(helper.make_tensor_value_info(name, element_type(dtype), shape))
         return name
 
+    def redeclare(self, names: Sequence[str], dtype: DTypeLike, shape: Sequence[int]) -> None:
+        for value in (*self._graph.input, *self._graph.output):
+            if value.name in names:
+                value.type.CopyFrom(helper.make_tensor_type_proto(element_type(dtype), shape))
+
     def constant(self, array: NDArray[Any]) -> str:
         if array.nbytes > _LARGEST_INLINE_BYTES:
             return self.table([array])

@@ -32,8 +32,9 @@ TEXT = {
     # As in the larger models, two value heads share each key head.
     "linear_num_key_heads": 2,
     "linear_num_value_heads": 4,
-    "linear_key_head_dim": 64,
-    "linear_value_head_dim": 64,
+    # As in the real models. CUDA has kernels for this size alone.
+    "linear_key_head_dim": 128,
+    "linear_value_head_dim": 128,
     "tie_word_embeddings": True,
     "rope_parameters": {"rope_type": "default", "rope_theta": 1e7, "mrope_section": [3, 3, 2]},
 }
