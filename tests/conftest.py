@@ -15,7 +15,7 @@ from hypothesis import HealthCheck, settings
 
 import smol_lsp.models  # It turns the libraries' telemetry off before any test imports them.
 from smol_lsp.inference.completion import engine
-from smol_lsp.inference.loading import loader
+from smol_lsp.inference.loading import loader, on_device
 from smol_lsp.inference.runtime import cuda_session
 from smol_lsp.inference.runtime.device import CPU
 from smol_lsp.models.build.writer import GraphWriter
@@ -118,10 +118,19 @@ def tiny_hybrid(tmp_path_factory):
 def like_cuda(monkeypatch):
     """A device with CUDA's padding, fixed bindings and greedy summary, on the CPU's kernels."""
     monkeypatch.setattr(GraphWriter, "fuse", lambda *arguments: None)
-    from_numpy = cuda_session.OrtValue.ortvalue_from_numpy
+    from_numpy, to_numpy = cuda_session.OrtValue.ortvalue_from_numpy, cuda_session.OrtValue.numpy
+    # What goes to a GPU or comes from it is a copy.
+    monkeypatch.setattr(cuda_session.OrtValue, "numpy", lambda value: to_numpy(value).copy())
     on_host = SimpleNamespace(ortvalue_from_numpy=lambda array, *_: from_numpy(array.copy()))
     monkeypatch.setattr(cuda_session, "OrtValue", on_host)
     return replace(CPU, captures_graphs=True)
+
+
+@pytest.fixture
+def load_like_cuda(like_cuda, monkeypatch):
+    """From the call on, a model that is loaded on the CPU runs on that device."""
+    plan = on_device.plan_devices
+    return lambda: monkeypatch.setattr(on_device, "plan_devices", lambda *it: replace(plan(*it), devices=[like_cuda]))
 
 
 @pytest.fixture

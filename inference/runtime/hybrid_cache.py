@@ -45,8 +45,11 @@ class HybridCache(KvCache):
     ) -> list[Prediction]:
         tokens = (*slot.tokens[:past], *ids)
         start, end = _nearest(self._kept(tokens), past), len(tokens)
+        landmarks = self._landmarks.get(slot, ())
         # A pass leaves only its last state, so it is cut at each landmark. All rows must come from the last part.
-        cuts = sorted({place for place in self._landmarks.get(slot, ()) if start < place <= end - max(rows, 1)})
+        cuts = sorted({place for place in landmarks if start < place <= end - max(rows, 1)})
+        # Healing may come back for a landmark's logits, which would otherwise cost a replay on CUDA.
+        logits = logits or (rows > 0 and end - rows + 1 in landmarks)
         for first, last in pairwise((start, *cuts, end)):
             predictions = self._pass(slot, tokens[:last], first, rows if last == end else 0, logits, interrupt)
         return predictions

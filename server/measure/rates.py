@@ -32,7 +32,8 @@ def model_rates(model: LocalModel, tokens: list[int]) -> tuple[float, float]:
         for step in range(DECODE_STEPS):
             token = model.kv.extend(slot, len(tokens) + step, [token], rows=1, logits=False, interrupt=None)[0].token
 
-    return _seconds(prefill) / len(tokens), _seconds(decode) / DECODE_STEPS
+    # Decoding twice in a row would roll back, which costs a hybrid model a replay.
+    return _seconds(prefill) / len(tokens), _seconds(decode, before=prefill) / DECODE_STEPS
 
 
 def weight_bytes(model: str, precision: str) -> float:
@@ -52,10 +53,12 @@ def memory_bandwidth(threads: int) -> float:
         return _BANDWIDTH_BYTES / min(_seconds(lambda: list(pool.map(np.max, parts))) for _ in range(3))
 
 
-def _seconds(work: Callable[[], object]) -> float:
+def _seconds(work: Callable[[], object], before: Callable[[], object] | None = None) -> float:
     """Quick work is repeated, as its first run may be a GPU's warm-up."""
     times: list[float] = []
     while len(times) < 7 and sum(times) < 0.5:
+        if times and before:
+            before()
         started = time.perf_counter()
         work()
         times.append(time.perf_counter() - started)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from types import SimpleNamespace
 
+import numpy as np
 import onnxruntime
 import pytest
 
@@ -17,6 +18,7 @@ from smol_lsp.inference.runtime.hybrid_session import HybridSession
 from smol_lsp.inference.runtime.kv_cache import KvCache
 from smol_lsp.inference.tokens.landmarks import LANDMARKS
 from smol_lsp.models.summary import MOST_CHECKPOINTS
+from smol_lsp.server.measure.rates import model_rates
 from support.scripted import query_at
 from support.speeds import FixedSpeed
 
@@ -50,8 +52,10 @@ class Typist:
         return computed.decode()
 
 
-@pytest.fixture
-def typist(tiny_hybrid, monkeypatch):
+@pytest.fixture(params=["plain", "padded"])
+def typist(request, tiny_hybrid, load_like_cuda, monkeypatch):
+    if request.param == "padded":
+        load_like_cuda()
     return Typist(tiny_hybrid, monkeypatch)
 
 
@@ -103,6 +107,25 @@ def test_the_states_of_one_window_are_bounded(typist):
     assert 2 * LANDMARKS < len(typist.states) <= MOST_CHECKPOINTS
 
 
+def test_a_replay_that_stops_part_way_spoils_nothing_after_it(typist):
+    kv, prompt = typist.model.kv, tuple(typist.model.tokenizer.encode(ABOVE + "x = 1"))
+
+    def logits_after(tokens):
+        slot, held = kv.claim(tokens)
+        start = kv.rewind(slot, min(held, len(tokens) - 1), prompt)
+        return kv.extend(slot, start, tokens[start:], 1, True, None)[0].logits
+
+    fresh = logits_after((*prompt, 65))
+    logits_after(prompt[:-40])
+    np.testing.assert_allclose(logits_after((*prompt, 65)), fresh, atol=1e-3)
+
+
+def test_the_benchmarks_decoding_is_timed_without_a_replay(typist):
+    tokens = [*range(40, 90)]
+    model_rates(typist.model, tokens)
+    assert {len(ids) for _, ids in typist.passes} == {len(tokens), 1}
+
+
 def test_a_dense_model_has_none_of_this(tiny_model):
     assert type(load(ModelConfig(tiny_model, "cpu")).model.kv) is KvCache
 
@@ -118,5 +141,5 @@ def test_a_device_without_the_recurrent_operator_is_passed_over(tiny_hybrid, lik
     loaded = load(ModelConfig(tiny_hybrid))
     assert loaded.model.device == "cpu"
     assert [each.reason for each in loaded.passed_over if each.device == CUDA.name] == [
-        "ONNX Runtime has no LinearAttention here, which this model's recurrent layers need."
+        "ONNX Runtime has no GatedDeltaNet here, which this model's recurrent layers need."
     ]

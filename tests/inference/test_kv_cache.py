@@ -13,7 +13,6 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_sta
 from smol_lsp.inference.cancel import CancelFlag, CancelledError
 from smol_lsp.inference.loading.loader import load
 from smol_lsp.inference.query import ModelConfig, Options
-from smol_lsp.inference.runtime import providers
 from smol_lsp.inference.runtime.device import CPU
 from smol_lsp.inference.runtime.kv_cache import KvCache, common_length
 from smol_lsp.inference.runtime.providers import open_session
@@ -139,8 +138,8 @@ def test_edits_with_a_tiny_model(kind, request):
     check_edits(open_model(request.getfixturevalue(kind)), longest=300, examples=40, steps=20)
 
 
-def test_edits_with_a_hybrid_whose_passes_are_padded(tiny_hybrid, like_cuda, monkeypatch):
-    monkeypatch.setattr(providers, "open_session", lambda bundle, *_: open_session(bundle, like_cuda, 1))
+def test_edits_with_a_hybrid_whose_passes_are_padded(tiny_hybrid, load_like_cuda):
+    load_like_cuda()
     check_edits(open_model(tiny_hybrid), longest=300, examples=20, steps=20)
 
 
