@@ -44,7 +44,7 @@ class Pass:
     values: dict[str, OrtValue]
 
 
-def on_device(array: NDArray[Any]) -> OrtValue:
+def to_gpu(array: NDArray[Any]) -> OrtValue:
     return OrtValue.ortvalue_from_numpy(array, "cuda")
 
 
@@ -64,7 +64,7 @@ class CudaSession:
         capacity = min(-(-capacity // _CAPACITY_STEP) * _CAPACITY_STEP, shape.positions)
         zeros = np.zeros((1, shape.kv_heads, capacity, shape.head_size), shape.activations)
         with ONE_AT_A_TIME:
-            return Buffer(capacity, [on_device(zeros) for _ in range(2 * shape.layers)])
+            return Buffer(capacity, [to_gpu(zeros) for _ in range(2 * shape.layers)])
 
     def run(
         self, buffer: Buffer, past: int, ids: Sequence[int], rows: int, logits: bool, interrupt: CancelFlag | None
@@ -126,7 +126,7 @@ class CudaSession:
         binding.bind_ortvalue_input("total_sequence_length", total)
         values = {"total_sequence_length": total}
         for name, size in {"ids": (1, length), "rows": (rows,), "seqlens_k": (1,)}.items():
-            values[name] = on_device(np.zeros(size, np.int32))
+            values[name] = to_gpu(np.zeros(size, np.int32))
             binding.bind_ortvalue_input(name, values[name])
         outputs = {
             "logits": np.empty((1, rows, shape.vocabulary), shape.activations),
@@ -135,6 +135,6 @@ class CudaSession:
             "likeliest": np.empty((rows, 2, MOST_LISTED), np.float32),
         }
         for name, like in outputs.items():
-            values[name] = on_device(like)
+            values[name] = to_gpu(like)
             binding.bind_ortvalue_output(name, values[name])
         return Pass(binding, options, values)

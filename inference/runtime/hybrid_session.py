@@ -11,7 +11,7 @@ import onnxruntime
 from onnxruntime import OrtValue
 
 from smol_lsp.inference.cancel import CancelFlag
-from smol_lsp.inference.runtime.cuda_session import ONE_AT_A_TIME, CudaSession, Pass, on_device
+from smol_lsp.inference.runtime.cuda_session import ONE_AT_A_TIME, CudaSession, Pass, to_gpu
 from smol_lsp.inference.runtime.device import Device
 from smol_lsp.inference.runtime.session import Buffer, PlainSession, Prediction, mapped_zeros
 from smol_lsp.models.bundle import Bundle, Shape
@@ -106,7 +106,7 @@ class _CapturedSession(CudaSession):
 
     def new_state(self) -> State:
         with ONE_AT_A_TIME:
-            return State([on_device(np.zeros(self._floats, np.float32))])
+            return State([to_gpu(np.zeros(self._floats, np.float32))])
 
     zero_state = new_state
 
@@ -121,7 +121,7 @@ class _CapturedSession(CudaSession):
 
     def _bind(self, buffer: Buffer, length: int) -> Pass:
         step, device = super()._bind(buffer, length), self._current.device_name()
-        step.values["places"] = on_device(np.arange(length, dtype=np.int32)[None, :, None])
+        step.values["places"] = to_gpu(np.arange(length, dtype=np.int32)[None, :, None])
         step.binding.bind_ortvalue_input("places", step.values["places"])
         shapes = {each.name: each.shape for each in self._session.get_outputs()}
         for number, offset in enumerate(self._offsets):
