@@ -46,12 +46,16 @@ class HybridCache(KvCache):
         tokens = (*slot.tokens[:past], *ids)
         start, end = _nearest(self._kept(tokens), past), len(tokens)
         landmarks = self._landmarks.get(slot, ())
-        # A pass leaves only its last state, so it is cut at each landmark. All rows must come from the last part.
-        cuts = sorted({place for place in landmarks if start < place <= end - max(rows, 1)})
+        # A pass leaves only its last state, so it is cut at each landmark. Only a line's start is worth a second pass
+        # for the draft after it: the line's next key would replay the line above.
+        inside = sorted({place for place in landmarks if start < place < end})
+        cuts = [place for place in inside if place <= end - rows or place in self._find_landmarks(tokens)]
         # Healing may come back for a landmark's logits, which would otherwise cost a replay on CUDA.
         logits = logits or (rows > 0 and end - rows + 1 in landmarks)
+        predictions = []
         for first, last in pairwise((start, *cuts, end)):
-            predictions = self._pass(slot, tokens[:last], first, rows if last == end else 0, logits, interrupt)
+            own_rows = max(last - max(first, end - rows), 0)
+            predictions += self._pass(slot, tokens[:last], first, own_rows, logits, interrupt)
         return predictions
 
     def _pass(

@@ -16,6 +16,7 @@ from smol_lsp.inference.runtime import providers
 from smol_lsp.inference.runtime.device import CPU, CUDA
 from smol_lsp.inference.runtime.hybrid_session import HybridSession
 from smol_lsp.inference.runtime.kv_cache import KvCache
+from smol_lsp.inference.tokens.healing import heal
 from smol_lsp.inference.tokens.landmarks import LANDMARKS
 from smol_lsp.models.summary import MOST_CHECKPOINTS
 from smol_lsp.server.measure.rates import model_rates
@@ -71,6 +72,18 @@ def test_a_key_or_a_backspace_computes_at_most_its_own_line(typist, pauses, monk
         computed, own_line = typist.ask(text[:end], pauses), text[:end].rpartition("\n")[2]
         # Healing takes back the line end, and the token before it.
         assert len(computed) <= len(own_line) + len(" value\n"), text[:end]
+
+
+@pytest.mark.parametrize(("typed", "drafted", "passes"), [("", "\nabc", 2), ("x", "abc", 1)])
+def test_only_at_a_lines_start_is_a_draft_cut_off_to_leave_a_checkpoint(typist, typed, drafted, passes):
+    kv, tokenizer = typist.model.kv, typist.model.tokenizer
+    prompt, draft = heal(tokenizer.encode(ABOVE + typed), tokenizer).tokens, tuple(tokenizer.encode(drafted))
+    slot, _ = kv.claim(prompt)
+    found = kv.extend(slot, kv.rewind(slot, 0, prompt), (*prompt, *draft), 1 + len(draft), False, None)
+    assert sum(past + len(ids) >= len(prompt) for past, ids in typist.passes) == passes
+    assert (kv.reusable((*prompt, 90)) == len(prompt)) == (passes == 2)
+    alone = [kv.extend(slot, 0, (*prompt, *draft[:count]), 1, False, None)[0] for count in range(1 + len(draft))]
+    assert [each.probability for each in found] == pytest.approx([each.probability for each in alone], abs=1e-4)
 
 
 def test_an_edit_further_up_replays_from_the_frames_end(typist):
