@@ -6,15 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from smol_lsp.models.bundle import (
-    FORMAT_VERSION,
-    GRAPH_FILE,
-    GREEDY_GRAPH_FILE,
-    MANIFEST_FILE,
-    TOKENIZER_FILE,
-    Shape,
-    checksum_of,
-)
+from smol_lsp.models.bundle import GRAPH_FILE, GREEDY_GRAPH_FILE, MANIFEST_FILE, TOKENIZER_FILE, Shape, checksum_of
 from smol_lsp.models.errors import SmolError
 from smol_lsp.models.home import cache_folder, remove_folder
 
@@ -35,8 +27,6 @@ def upgraded_manifest(folder: Path, manifest: dict[str, Any]) -> dict[str, Any]:
     may have no greedy graph in it. Only a GPU's bundle or Gemma's is written to, and neither needs a download. Each
     step can be made again after a kill.
     """
-    if manifest["format"] > FORMAT_VERSION:
-        return manifest
     if is_first := manifest["format"] == 1:
         manifest = {"layout": 1, **manifest, "format": 3}
     is_for_a_gpu = manifest["shape"]["activations"] == "float16"

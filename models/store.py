@@ -151,9 +151,10 @@ def remove(home: Path) -> None:
 def _open(folder: Path) -> Bundle | None:
     """None where it is not whole."""
     with suppress(FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError, AttributeError):
-        manifest = upgraded_manifest(folder, json.loads((folder / MANIFEST_FILE).read_bytes()))
+        manifest = json.loads((folder / MANIFEST_FILE).read_bytes())
         if manifest["format"] > FORMAT_VERSION:
             raise SmolError(f"{folder} was built by a newer smol-lsp. Upgrade smol-lsp, or delete that folder.")
+        manifest = upgraded_manifest(folder, manifest)
         facts = {name: manifest[name] for name in ("model", "precision", "sizes", "checksums", "layout")}
         if all((folder / name).stat().st_size == size for name, size in manifest["sizes"].items()):
             return Bundle(folder, shape=Shape(**manifest["shape"]), markup=Markup(**manifest["markup"]), **facts)
