@@ -32,7 +32,7 @@ TEXT = {
     # As in the larger models, two value heads share each key head.
     "linear_num_key_heads": 2,
     "linear_num_value_heads": 4,
-    # As in the real models. CUDA has kernels for this size alone.
+    # As in the real models. CUDA's chunked kernel runs only at this size.
     "linear_key_head_dim": 128,
     "linear_value_head_dim": 128,
     "tie_word_embeddings": True,
